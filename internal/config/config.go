@@ -1,0 +1,114 @@
+// Package config reads casework.yaml. No file is needed: the defaults are a working configuration.
+package config
+
+import "time"
+
+// Config is the whole of casework.yaml.
+type Config struct {
+	Agent Agent `yaml:"agent"`
+	// Sandbox is "on", or "off" where casework itself already runs in a container.
+	Sandbox string `yaml:"sandbox"`
+	// Prompts is a folder of templates that replace the built-in ones of the same name.
+	Prompts        string             `yaml:"prompts"`
+	Limits         Limits             `yaml:"limits"`
+	Investigation  Loop               `yaml:"investigation"`
+	TaskAnalysis   Loop               `yaml:"task_analysis"`
+	Implementation Implementation     `yaml:"implementation"`
+	Gates          Gates              `yaml:"gates"`
+	Projects       map[string]Project `yaml:"projects"`
+}
+
+// Agent says which coding agent runs, and how.
+type Agent struct {
+	Kind    string            `yaml:"kind"`
+	Command string            `yaml:"command"`
+	Model   string            `yaml:"model"`
+	Models  map[string]string `yaml:"models"` // by role
+	Env     map[string]string `yaml:"env"`    // added to the allowlisted environment
+}
+
+// Limits bound what agents may use.
+type Limits struct {
+	CaseUSD float64       `yaml:"case_usd"`
+	DayUSD  float64       `yaml:"day_usd"`
+	Agents  int           `yaml:"agents"`  // at once
+	Silence time.Duration `yaml:"silence"` // an agent that shows nothing for this long is stopped
+}
+
+// Loop sizes a gated loop.
+type Loop struct {
+	Rounds     int           `yaml:"rounds"`
+	Time       time.Duration `yaml:"time"`
+	Confidence int           `yaml:"confidence"` // needed to go to review
+	Forces     int           `yaml:"forces"`     // rounds that each force may add
+	StallAfter int           `yaml:"stall_after"`
+	Drop       int           `yaml:"drop"` // two falls in a row of more than this end the loop
+}
+
+// Implementation bounds the fix.
+type Implementation struct {
+	Time        time.Duration `yaml:"time"`         // for one edit
+	Retries     int           `yaml:"retries"`      // after a failed proof or review
+	Confidence  int           `yaml:"confidence"`   // that the diff review must have
+	CommandTime time.Duration `yaml:"command_time"` // for one test, setup or verify command
+	MaxFileKB   int           `yaml:"max_file_kb"`
+}
+
+// Gates holds the numbers that the gates use.
+type Gates struct {
+	QuestionCost      int `yaml:"question_cost"`       // A1
+	SourceCost        int `yaml:"source_cost"`         // A1
+	UncheckedQueryCap int `yaml:"unchecked_query_cap"` // N3
+	UnprovenRootCap   int `yaml:"unproven_root_cap"`   // EQ1
+	DimensionCost     int `yaml:"dimension_cost"`      // P7
+	ReviewFloor       int `yaml:"review_floor"`        // P7
+}
+
+// A Project is one team's knowledge, code and tools. Projects share nothing.
+type Project struct {
+	SOP      string               `yaml:"sop"`
+	MRStyle  string               `yaml:"mr_style"`
+	Snapshot []string             `yaml:"snapshot"` // commands whose output opens each investigation
+	Repos    map[string]Repo      `yaml:"repos"`
+	MCP      map[string]MCPServer `yaml:"mcp"`
+}
+
+// A Repo is a repository, and how to build and change it.
+type Repo struct {
+	URL         string            `yaml:"url" json:"url"` // anything git can fetch from, a folder too
+	Target      string            `yaml:"target" json:"target,omitempty"`
+	DeployedRef string            `yaml:"deployed_ref" json:"deployed_ref,omitempty"`
+	Setup       []string          `yaml:"setup" json:"setup,omitempty"`
+	SetupEnv    map[string]string `yaml:"setup_env" json:"-"`
+	Services    []string          `yaml:"services" json:"services,omitempty"`
+	Verify      []string          `yaml:"verify" json:"verify,omitempty"`
+	Protected   []string          `yaml:"protected" json:"protected,omitempty"` // globs, besides the CI files
+}
+
+// An MCPServer is one of the team's own, reached by Command (stdio) or by URL (HTTP).
+type MCPServer struct {
+	Command string            `yaml:"command"`
+	Args    []string          `yaml:"args"`
+	Env     map[string]string `yaml:"env"`
+	URL     string            `yaml:"url"`
+	Headers map[string]string `yaml:"headers"`
+	Allow   []string          `yaml:"allow"`   // names or patterns of the tools that the agent may call
+	Confirm []string          `yaml:"confirm"` // tools that only casework calls, once an operator confirms
+}
+
+// Default returns the configuration that holds where no file says otherwise.
+func Default() Config {
+	return Config{
+		Agent:         Agent{Kind: "claude"},
+		Sandbox:       "on",
+		Limits:        Limits{CaseUSD: 30, DayUSD: 200, Agents: 4, Silence: 10 * time.Minute},
+		Investigation: Loop{Rounds: 20, Time: 50 * time.Minute, Confidence: 70, Forces: 3, StallAfter: 2, Drop: 10},
+		TaskAnalysis:  Loop{Rounds: 8, Time: 20 * time.Minute, Confidence: 65, Forces: 3, StallAfter: 2, Drop: 10},
+		Implementation: Implementation{
+			Time: 30 * time.Minute, Retries: 3, Confidence: 60, CommandTime: 15 * time.Minute, MaxFileKB: 1024,
+		},
+		Gates: Gates{
+			QuestionCost: 8, SourceCost: 5, UncheckedQueryCap: 70, UnprovenRootCap: 60, DimensionCost: 7, ReviewFloor: 40,
+		},
+	}
+}
