@@ -1,0 +1,210 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A shape is one kind of secret. It begins with one of its prefixes, in either case, and only there is find asked.
+type shape struct {
+	kind     string
+	prefixes string // separated by spaces; lower case, and at least 3 bytes each
+	find     finder
+}
+
+// A finder returns the secrets of the shape that begins at text[at].
+type finder func(text string, at int) []span
+
+// assigned is what lies between a name and its value in a header, JSON (escaped or not), YAML or code.
+const assigned = `\\*["']? ?(?::|=>?) ?\[?\\*["']?`
+
+var shapes = []shape{
+	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", token(`gh._[A-Za-z0-9]{30,}|github_pat_\w{40,}`)},
+	{"GitLab token", "glpat- gldt- glrt- glptt- glcbt- gloas- glft- glsoat- glagent-", token(`gl[a-z]+-[\w-]{20,}(?:\.\w{2}\.\w{9})?`)},
+	{"Slack token", "xox xapp-", token(`(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}`)},
+	{"Slack webhook", "hooks.slack.com", token(`hooks\.slack\.com/(?:services|workflows|triggers)/([A-Za-z0-9/]{24,})`)},
+	{"Anthropic key", "sk-ant-", token(`sk-ant-[\w-]{20,}`)},
+	{"OpenAI key", "sk-", word(`sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{40,})`)},
+	{"Stripe key", "sk_live_ rk_live_ sk_test_", word(`[sr]k_(?:live|test)_[A-Za-z0-9]{20,}`)},
+	{"webhook secret", "whsec_", token(`whsec_[A-Za-z0-9+/=]{24,}`)},
+	{"AWS access key", "akia asia", word(`A[KS]IA[A-Z0-9]{16}\b`)},
+	{"AWS secret key", "secret_access_key secretaccesskey", token(`(?i)secret_?access_?key` + assigned + `([a-z0-9+/]{40,})`)},
+	{"Azure storage key", "accountkey=", token(`AccountKey=([A-Za-z0-9+/]{40,}=*)`)},
+	{"Google credential", "aiza ya29. gocspx-", word(`AIza[\w-]{35}|ya29\.[\w.-]{30,}|GOCSPX-[\w-]{28}`)},
+	{"Atlassian token", "atatt3", token(`ATATT3[\w=-]{40,}`)},
+	{"npm token", "npm_", word(`npm_[A-Za-z0-9]{36}\b`)},
+	{"PyPI token", "pypi-age", token(`pypi-AgE[\w-]{50,}`)},
+	{"Docker token", "dckr_pat_", token(`dckr_pat_[\w-]{20,}`)},
+	{"Vault token", "hvs.", word(`hvs\.[A-Za-z0-9][\w-]{60,}`)},
+	{"SendGrid key", "sg.", word(`SG\.[\w-]{22}\.[\w-]{43}`)},
+	{"JSON web token", "eyj", word(`eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}`)},
+	{"private key", "-----begin", privateKey},
+	{"password in a URL", "://", urlPassword},
+	{"authorization header", "authorization", opaque(`authorization` + assigned + `(?:bearer|basic|token|apikey) (?:token=)?([\w.~+/=-]{8,})`)},
+	{"bearer token", "bearer", opaque(`bearer ([\w.~+/=-]{20,})`)},
+	{
+		"named credential", "password passwd api_key api-key apikey application-key private-token private_token access_token refresh_token client_secret",
+		opaque(`[a-z_-]+` + assigned + `([\w.~+/=!@#%^*-]{8,})(?:[\s"'\\&;,]|$)`),
+	},
+}
+
+// An opening is one prefix of one shape.
+type opening struct {
+	prefix string
+	shape  *shape
+}
+
+// openings holds the prefixes by the hash of their first three bytes. One lookup for each byte of a text is many times
+// faster than a regular expression, and than a search for each prefix.
+var openings = func() (table [1 << 15]*[]opening) {
+	for i := range shapes {
+		for prefix := range strings.FieldsSeq(shapes[i].prefixes) {
+			h := roll(roll(roll(0, prefix[0]), prefix[1]), prefix[2])
+			if table[h] == nil {
+				table[h] = new([]opening)
+			}
+			*table[h] = append(*table[h], opening{prefix, &shapes[i]})
+		}
+	}
+	return table
+}()
+
+// roll adds a byte to the hash of the last three. It keeps five bits of each, which ignores case.
+func roll(hash uint, b byte) uint { return (hash<<5 | uint(b&31)) & (1<<15 - 1) }
+
+func shapeSpans(text string) []span {
+	var spans []span
+	var hash uint
+	for i := 0; i < len(text); i++ {
+		if hash = roll(hash, text[i]); openings[hash] == nil || i < 2 {
+			continue
+		}
+		at := i - 2
+		for _, o := range *openings[hash] {
+			if !strings.EqualFold(text[at:min(at+len(o.prefix), len(text))], o.prefix) {
+				continue
+			}
+			for _, s := range o.shape.find(text, at) {
+				s.kind = o.shape.kind
+				spans = append(spans, s)
+			}
+		}
+	}
+	return spans
+}
+
+// longest bounds how far a finder looks, so that no text makes a scan quadratic.
+const longest = 8 << 10
+
+func window(text string, at int) string { return text[at:min(at+longest, len(text))] }
+
+// token finds pattern. The secret is its group if it has one, and else all of it.
+func token(pattern string) finder {
+	re := regexp.MustCompile(`^(?:` + pattern + `)`)
+	return func(text string, at int) []span {
+		m := re.FindStringSubmatchIndex(window(text, at))
+		if m == nil {
+			return nil
+		}
+		s := span{start: at + m[len(m)-2], end: at + m[len(m)-1]}
+		s.doubtful = strings.HasSuffix(strings.ToLower(text[s.start:s.end]), "xxxxxxxx")
+		return []span{s}
+	}
+}
+
+// endsInEscape matches a JSON, URL or terminal escape, whose last letter is no part of the next word.
+var endsInEscape = regexp.MustCompile(`(?:\\[nrt]|\\u[[:xdigit:]]{4}|%[[:xdigit:]]{2}|\[[0-9;]*m)$`)
+
+// word is token for a prefix that is short enough to turn up inside other words.
+func word(pattern string) finder {
+	find := token(pattern)
+	return func(text string, at int) []span {
+		spans := find(text, at)
+		if spans != nil && at > 0 && isAlphanumeric(text[at-1]) && !endsInEscape.MatchString(text[max(0, at-16):at]) {
+			return nil
+		}
+		return spans
+	}
+}
+
+func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|32 && b|32 <= 'z' }
+
+// harmless matches words, names in code, numbers, dates and masks.
+var harmless = regexp.MustCompile(`^(?:[A-Za-z_./-]+|[\d.+eET-]+|\*+)$`)
+
+// opaque is token for a value that only its label marks as secret. The value must not look like a word.
+func opaque(pattern string) finder {
+	find := token(`(?i)` + pattern)
+	return func(text string, at int) []span {
+		spans := find(text, at)
+		if spans == nil {
+			return nil
+		}
+		s := &spans[0]
+		value := text[s.start:s.end]
+		basic := strings.HasSuffix(text[:s.start], "Basic ") && value[1:] != strings.ToLower(value[1:])
+		if !basic && harmless.MatchString(value) {
+			return nil
+		}
+		s.doubtful = s.doubtful || len(value) < 20 || madeUp.MatchString(value)
+		return spans
+	}
+}
+
+var (
+	userinfo = regexp.MustCompile(`^://([^\s:/?#@"'\\<>]*):([^\s/?#"'\\<>]+)@([\w.-]*)`)
+	variable = regexp.MustCompile(`^(?:\$\{.*|\$\(.*|\$[A-Za-z_]+|\{.*\}|%[sv]|%\(.*|\*+|\[REDACTED\])$`)
+	madeUp   = regexp.MustCompile(`(?i)^(?:pass|password|pwd|secret)$|test|fake|dummy|example|changeme`)
+	testHost = regexp.MustCompile(`^(?:[^.]*|127\.0\.0\.1|(?:.*\.)?(?:example\.(?:com|org|net)|example|test|invalid))$`)
+)
+
+func urlPassword(text string, at int) []span {
+	rest := window(text, at)
+	// Most URLs have no user, and this spares them the regular expression.
+	if end := strings.IndexAny(rest[len("://"):], "@/ \n\""); end < 0 || rest[len("://")+end] != '@' {
+		return nil
+	}
+	m := userinfo.FindStringSubmatchIndex(rest)
+	if m == nil {
+		return nil
+	}
+	user, password, host := rest[m[2]:m[3]], rest[m[4]:m[5]], rest[m[6]:m[7]]
+	if variable.MatchString(password) {
+		return nil
+	}
+	doubtful := password == user || madeUp.MatchString(password) || testHost.MatchString(host) && len(password) < 16
+	return []span{{start: at + m[4], end: at + m[5], doubtful: doubtful}}
+}
+
+var (
+	keyHeader   = regexp.MustCompile(`^-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----`)
+	keyLine     = regexp.MustCompile(`^[^\x00]{0,160}?((?:[A-Za-z0-9+/=]|\\/){60,})`)
+	keyLastLine = regexp.MustCompile(`^(?:\s|\\+[nr])+((?:[A-Za-z0-9+/=]|\\/)+)(?:\s|\\+[nr]|$)`)
+)
+
+// privateKey finds the body of a key line by line, and so leaves alone what lies between the lines: the timestamps of
+// a log, or the quotes of JSON. A header with no body, as in code that parses keys, is no secret.
+func privateKey(text string, at int) []span {
+	header := keyHeader.FindString(window(text, at))
+	if header == "" {
+		return nil
+	}
+	body := window(text, at+len(header))
+	body, _, _ = strings.Cut(body, "-----")
+	at += len(header)
+	var spans []span
+	take := func(line *regexp.Regexp) bool {
+		m := line.FindStringSubmatchIndex(body)
+		if m != nil {
+			spans = append(spans, span{start: at + m[2], end: at + m[3], doubtful: len(spans) > 0}) // one finding a key
+			at, body = at+m[3], body[m[3]:]
+		}
+		return m != nil
+	}
+	for take(keyLine) {
+	}
+	if spans != nil {
+		take(keyLastLine)
+	}
+	return spans
+}
