@@ -63,9 +63,12 @@ type Request struct {
 	BudgetUSD float64       // the run stops once it has spent this; 0 for no limit
 	Silence   time.Duration // the run stops after this long without an event; 0 for no limit
 	// OnCall is told of each call of the agent's own tools, in order, once it has its result. It may be nil.
-	// The gateway records its calls itself.
+	// The gateway records its calls itself, perhaps at the same moment. Output is as the model saw it, not scrubbed.
 	OnCall func(Call)
 }
+
+// GatewayName is the name of casework's MCP server.
+const GatewayName = "casework"
 
 // Gateway is where a run reaches casework's tools.
 type Gateway struct {
@@ -85,7 +88,7 @@ type Result struct {
 type Call struct {
 	Tool   string          `json:"tool"`
 	Input  json.RawMessage `json:"input,omitempty"`
-	Path   string          `json:"path,omitempty"` // the absolute path of the file read or the folder searched
+	Path   string          `json:"path,omitempty"` // the absolute path of the file used or the folder searched
 	Output string          `json:"output"`
 	Failed bool            `json:"failed,omitempty"`
 	Empty  bool            `json:"empty,omitempty"` // a search that found nothing, whatever Output says instead
@@ -94,9 +97,11 @@ type Call struct {
 
 // The names that every adapter gives to its file tools in a Call.
 const (
-	ToolRead = "Read"
-	ToolGrep = "Grep"
-	ToolGlob = "Glob"
+	ToolRead  = "Read"
+	ToolGrep  = "Grep"
+	ToolGlob  = "Glob"
+	ToolEdit  = "Edit"
+	ToolWrite = "Write"
 )
 
 var (

@@ -1,0 +1,158 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"casework/internal/config"
+	"casework/internal/proc"
+)
+
+// A link is one connection to an Upstream, with the server's process if it has one.
+type link struct {
+	session *mcp.ClientSession
+	ended   atomic.Bool
+	close   func()
+
+	stop    func() // ends the transport, and with it any request in flight
+	stderr  proc.Tail
+	refused atomic.Pointer[Unauthorized]
+}
+
+func dial(ctx context.Context, name string, cfg config.MCPServer) (*link, error) {
+	l := &link{}
+	var transport mcp.Transport
+	var err error
+	switch {
+	case cfg.URL != "":
+		transport, err = l.overHTTP(name, cfg)
+	case cfg.Command != "":
+		transport, err = l.overStdio(cfg)
+	default:
+		err = errors.New("give it a command or a url")
+	}
+	if err != nil {
+		return nil, err
+	}
+	client := mcp.NewClient(identity, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	keep := context.AfterFunc(ctx, l.stop)
+	l.session, err = client.Connect(ctx, transport, nil)
+	keep()
+	if err != nil {
+		l.stop()
+		return nil, l.explain(err)
+	}
+	l.close = sync.OnceFunc(func() {
+		l.ended.Store(true)
+		// An orderly goodbye waits for requests in flight, so it is given only a moment.
+		defer time.AfterFunc(time.Second, l.stop).Stop()
+		l.session.Close()
+		l.stop()
+	})
+	go func() {
+		_ = l.session.Wait() // whoever has a request in flight is told why
+		l.close()
+	}()
+	return l, nil
+}
+
+// explain adds what the link saw to an error of the protocol, which is often a bare EOF.
+func (l *link) explain(err error) error {
+	if refused := l.refused.Load(); refused != nil {
+		return refused
+	}
+	if said := l.stderr.String(); said != "" {
+		return fmt.Errorf("%w; it last printed: %s", err, said)
+	}
+	return err
+}
+
+func (l *link) overStdio(cfg config.MCPServer) (mcp.Transport, error) {
+	cmd := exec.Command(cfg.Command, cfg.Args...)
+	cmd.Env = proc.Environ(os.Environ(), nil, cfg.Env)
+	cmd.Stderr = &l.stderr
+	group, err := proc.Adopt(cmd, time.Second)
+	if err != nil {
+		return nil, err
+	}
+	stdin, inErr := cmd.StdinPipe()
+	stdout, outErr := cmd.StdoutPipe()
+	if err = errors.Join(inErr, outErr); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		group.Close()
+		return nil, fmt.Errorf("%w; check its command", err)
+	}
+	l.stop = sync.OnceFunc(func() {
+		group.Close()
+		_ = cmd.Wait() // it was killed
+	})
+	return &mcp.IOTransport{Reader: stdout, Writer: stdin}, nil
+}
+
+func (l *link) overHTTP(name string, cfg config.MCPServer) (mcp.Transport, error) {
+	endpoint, err := url.Parse(cfg.URL)
+	if err != nil || endpoint.Host == "" {
+		return nil, errors.New("its url must look like https://host/path")
+	}
+	pool := http.DefaultTransport.(*http.Transport).Clone()
+	alive, cancel := context.WithCancel(context.Background())
+	l.stop = func() {
+		cancel()
+		pool.CloseIdleConnections()
+	}
+	send := func(r *http.Request) (*http.Response, error) {
+		if r.URL.Host != endpoint.Host || r.URL.Scheme != endpoint.Scheme {
+			return nil, fmt.Errorf("it redirects to %s, which gets no credentials; correct its url", r.URL.Host)
+		}
+		ctx, cancel := context.WithCancel(r.Context())
+		forget := context.AfterFunc(alive, cancel)
+		done := func() { forget(); cancel() }
+		r = r.Clone(ctx)
+		for key, value := range cfg.Headers {
+			r.Header.Set(key, value)
+		}
+		resp, err := pool.RoundTrip(r)
+		if err != nil {
+			done()
+			return nil, err
+		}
+		if resp.StatusCode == http.StatusUnauthorized {
+			l.refused.Store(&Unauthorized{Server: name, Challenge: resp.Header.Get("WWW-Authenticate")})
+		}
+		resp.Body = body{resp.Body, done}
+		return resp, nil
+	}
+	return &mcp.StreamableClientTransport{
+		Endpoint:             cfg.URL,
+		HTTPClient:           &http.Client{Transport: roundTripper(send)},
+		DisableStandaloneSSE: true,
+	}, nil
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// A body releases its request's context when it is closed.
+type body struct {
+	io.ReadCloser
+	done func()
+}
+
+func (b body) Close() error {
+	defer b.done()
+	return b.ReadCloser.Close()
+}

@@ -1,0 +1,84 @@
+package gateway
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"casework/internal/config"
+)
+
+// A use says who may call one of a server's tools.
+type use int
+
+const (
+	byNobody use = iota
+	byAgent
+	byCasework // once an operator has confirmed the call
+)
+
+func useOf(server string, cfg config.MCPServer, tool string) use {
+	switch {
+	case isSlackWrite(server, cfg, tool):
+		return byNobody
+	case matches(cfg.Confirm, tool):
+		return byCasework
+	case matches(cfg.Allow, tool) && !slices.ContainsFunc(cfg.Confirm, malformed): // a typo must not free a write
+		return byAgent
+	default:
+		return byNobody
+	}
+}
+
+func matches(patterns []string, tool string) bool {
+	flat := strings.NewReplacer("/", "\x00") // to path.Match, a star stops at a slash
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(flat.Replace(pattern), flat.Replace(tool))
+		return ok
+	})
+}
+
+func malformed(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err != nil
+}
+
+var (
+	word       = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	writeVerbs = strings.Fields(`add append archive complete create delete edit invite join kick leave mark open pin
+		post publish react remove rename reply schedule send set share unarchive unpin update upload write`)
+	readVerbs = strings.Fields(`fetch find get list read search`)
+)
+
+// isSlackWrite goes by names, since servers need not say which tools write. casework alone speaks in Slack.
+func isSlackWrite(server string, cfg config.MCPServer, tool string) bool {
+	about := strings.Join(append([]string{server, tool, cfg.URL, cfg.Command}, cfg.Args...), " ")
+	if !strings.Contains(strings.ToLower(about), "slack") {
+		return false
+	}
+	words := word.FindAllString(tool, -1)
+	has := func(verbs ...string) bool {
+		return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(verbs, strings.ToLower(w)) })
+	}
+	return has(writeVerbs...) || has("reaction", "reactions") && !has(readVerbs...)
+}
+
+// maxName is the 64 characters that model APIs take, less the prefix that an agent adds.
+const maxName = 64 - len("mcp__casework__")
+
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// offeredName is server__tool. One that a model API would refuse is mended, and kept apart from others by a hash.
+func offeredName(server, tool string) string {
+	name := server + "__" + tool
+	mended := notInName.ReplaceAllString(name, "_")
+	if mended == name && len(name) <= maxName {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("_%x", sum[:3])
+	return mended[:min(len(mended), maxName-len(suffix))] + suffix
+}

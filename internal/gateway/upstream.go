@@ -1,0 +1,229 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"casework/internal/config"
+	"casework/internal/secret"
+)
+
+const (
+	listTime = time.Minute      // to start a server and list its tools
+	callTime = 10 * time.Minute // for one call; an agent's silence limit does not run during a call
+)
+
+// Unauthorized means that a server answered 401.
+type Unauthorized struct {
+	Server    string
+	Challenge string // its WWW-Authenticate header, which may say where to sign in
+}
+
+func (u *Unauthorized) Error() string {
+	return fmt.Sprintf("the MCP server %s refused casework's credentials (401): renew the token in its headers", u.Server)
+}
+
+// An Upstream is one of a team's own MCP servers. It is safe for concurrent use, and meant to be kept between runs.
+type Upstream struct {
+	name string
+	cfg  config.MCPServer
+
+	turn   chan struct{} // a lock on the fields below, for which a caller can stop waiting
+	link   *link
+	closed bool
+}
+
+// NewUpstream returns a server that is connected on first use, and again after a failure.
+func NewUpstream(name string, cfg config.MCPServer) *Upstream {
+	return &Upstream{name: name, cfg: cfg, turn: make(chan struct{}, 1)}
+}
+
+// Tools returns the tools that an agent may call, named server__tool and sorted.
+func (u *Upstream) Tools(ctx context.Context) ([]Tool, error) {
+	listed, err := u.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var tools []Tool
+	for _, t := range listed {
+		if useOf(u.name, u.cfg, t.Name) != byAgent {
+			continue
+		}
+		tools = append(tools, Tool{
+			Name:        offeredName(u.name, t.Name),
+			Description: t.Description,
+			Schema:      inputSchema(t),
+			Write:       t.Annotations != nil && !t.Annotations.ReadOnlyHint,
+			Run: func(ctx context.Context, input json.RawMessage) (string, error) {
+				return u.call(ctx, t.Name, input)
+			},
+		})
+	}
+	slices.SortFunc(tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	return tools, nil
+}
+
+// Call makes one of casework's own calls, of a tool listed under confirm or allow, by the name that the server gives
+// it. The call is sent at most once, and what comes back is scrubbed.
+func (u *Upstream) Call(ctx context.Context, tool string, args json.RawMessage) (string, error) {
+	if isSlackWrite(u.name, u.cfg, tool) {
+		return "", fmt.Errorf("%s writes to Slack, which no MCP tool may do", tool)
+	}
+	if useOf(u.name, u.cfg, tool) == byNobody {
+		return "", fmt.Errorf("the MCP server %s lists %s under neither confirm nor allow", u.name, tool)
+	}
+	output, err := u.call(ctx, tool, args)
+	return secret.Scrub(output), err
+}
+
+// Probe checks that the server answers, by listing its tools: every revision of the protocol has that request.
+func (u *Upstream) Probe(ctx context.Context) error {
+	_, err := u.list(ctx)
+	return err
+}
+
+// Close disconnects for good, and ends the server's process if it has one.
+func (u *Upstream) Close() {
+	u.turn <- struct{}{}
+	defer func() { <-u.turn }()
+	u.closed = true
+	if u.link != nil {
+		u.link.close()
+	}
+}
+
+func (u *Upstream) list(ctx context.Context) (tools []*mcp.Tool, err error) {
+	harmless := func(error) bool { return true }
+	err = u.request(ctx, listTime, harmless, func(ctx context.Context, s *mcp.ClientSession) error {
+		tools = nil
+		for tool, err := range s.Tools(ctx, nil) {
+			if err != nil {
+				return err
+			}
+			tools = append(tools, tool)
+		}
+		return nil
+	})
+	return tools, err
+}
+
+func (u *Upstream) call(ctx context.Context, tool string, args json.RawMessage) (string, error) {
+	var result *mcp.CallToolResult
+	neverRan := func(err error) bool { return errors.Is(err, mcp.ErrSessionMissing) }
+	err := u.request(ctx, callTime, neverRan, func(ctx context.Context, s *mcp.ClientSession) (err error) {
+		result, err = s.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: orEmptyObject(args)})
+		return err
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case result.IsError:
+		return "", fmt.Errorf("%s failed: %s", tool, secret.Scrub(textOf(result)))
+	default:
+		return textOf(result), nil
+	}
+}
+
+// request sends over the warm link. A link that fails is dropped. Since it may only have gone stale, the request goes
+// once more over a new one, if that is safe after this error.
+func (u *Upstream) request(
+	parent context.Context, limit time.Duration, safe func(error) bool,
+	send func(context.Context, *mcp.ClientSession) error,
+) error {
+	ctx, cancel := context.WithTimeout(parent, limit)
+	defer cancel()
+	for retried := false; ; retried = true {
+		l, err := u.connect(ctx)
+		if err == nil {
+			if err = send(ctx, l.session); err == nil {
+				return nil
+			}
+			if parent.Err() == nil && !isReply(err) {
+				l.close()
+				err = l.explain(err)
+				if !retried && ctx.Err() == nil && safe(err) {
+					continue
+				}
+			}
+		}
+		if refused, ok := errors.AsType[*Unauthorized](err); ok {
+			return refused
+		}
+		switch {
+		case parent.Err() != nil:
+			return parent.Err()
+		case ctx.Err() != nil:
+			return fmt.Errorf("the MCP server %s did not answer within %s", u.name, limit)
+		default:
+			return fmt.Errorf("the MCP server %s: %s", u.name, secret.Scrub(err.Error()))
+		}
+	}
+}
+
+// isReply reports whether the server turned down this one request, over a link that is sound.
+func isReply(err error) bool {
+	const rejectedByTransport = -32005
+	reply, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && reply.Code != rejectedByTransport && !errors.Is(err, mcp.ErrSessionMissing)
+}
+
+func (u *Upstream) connect(ctx context.Context) (*link, error) {
+	select {
+	case u.turn <- struct{}{}:
+		defer func() { <-u.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if u.closed {
+		return nil, errors.New("casework has disconnected from it")
+	}
+	if u.link != nil && !u.link.ended.Load() {
+		return u.link, nil
+	}
+	var err error
+	u.link, err = dial(ctx, u.name, u.cfg)
+	return u.link, err
+}
+
+// inputSchema mends what would make the gateway or a model API refuse the whole list for the sake of one tool.
+func inputSchema(tool *mcp.Tool) json.RawMessage {
+	schema, _ := tool.InputSchema.(map[string]any)
+	mended := map[string]any{"type": "object"}
+	for key, value := range schema {
+		if key != "type" {
+			mended[key] = value
+		}
+	}
+	return must(json.Marshal(mended)) // it came from JSON
+}
+
+// textOf flattens a result, since text is all that the ledger can check.
+func textOf(result *mcp.CallToolResult) string {
+	var parts []string
+	for _, content := range result.Content {
+		text := "[A picture, sound or other binary content was left out.]"
+		switch c := content.(type) {
+		case *mcp.TextContent:
+			text = c.Text
+		case *mcp.ResourceLink:
+			text = c.Name + ": " + c.URI
+		case *mcp.EmbeddedResource:
+			if c.Resource != nil && c.Resource.Blob == nil {
+				text = c.Resource.Text
+			}
+		}
+		parts = append(parts, text)
+	}
+	if len(parts) == 0 && result.StructuredContent != nil {
+		return string(must(json.Marshal(result.StructuredContent)))
+	}
+	return strings.Join(parts, "\n")
+}
