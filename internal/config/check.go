@@ -1,0 +1,117 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"casework/internal/agent"
+)
+
+// A fault is a value that is well formed and yet cannot be used.
+type fault struct {
+	keys    []string
+	problem string
+}
+
+// A checker collects the faults under one key.
+type checker struct {
+	keys   []string
+	faults *[]fault
+}
+
+func (c checker) in(keys ...string) checker {
+	return checker{slices.Concat(c.keys, keys), c.faults}
+}
+
+func (c checker) require(ok bool, problem string) {
+	if !ok {
+		*c.faults = append(*c.faults, fault{c.keys, problem})
+	}
+}
+
+func (c checker) oneOf(value string, choices ...string) {
+	c.require(slices.Contains(choices, value), "must be one of: "+strings.Join(choices, ", "))
+}
+
+func (c checker) positive(n float64) { c.require(n > 0, "must be more than 0") }
+
+func (c checker) percent(n int) { c.require(n >= 0 && n <= 100, "must be from 0 to 100") }
+
+func (c checker) duration(d time.Duration) {
+	c.require(d >= time.Millisecond, "must be a time with its unit, such as 90s or 20m")
+}
+
+// These names become folders, branches and tools.
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+// each checks the members of a map in a fixed order.
+func each[V any](c checker, members map[string]V, check func(checker, V)) {
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		c.in(name).require(plainName.MatchString(name), "must be named with letters, digits, '-', '_' and '.'")
+		check(c.in(name), members[name])
+	}
+}
+
+func (c Config) faults() []fault {
+	root := checker{faults: new([]fault)}
+	root.in("agent", "kind").oneOf(c.Agent.Kind, "claude")
+	for _, role := range slices.Sorted(maps.Keys(c.Agent.Models)) {
+		root.in("agent", "models", role).oneOf(role, agent.RoleNames()...)
+	}
+	root.in("sandbox").oneOf(c.Sandbox, "on", "off")
+	c.Limits.check(root.in("limits"))
+	c.Investigation.check(root.in("investigation"))
+	c.TaskAnalysis.check(root.in("task_analysis"))
+	c.Implementation.check(root.in("implementation"))
+	c.Gates.check(root.in("gates"))
+	each(root.in("projects"), c.Projects, c.checkProject)
+	return *root.faults
+}
+
+func (l Limits) check(c checker) {
+	c.in("case_usd").positive(l.CaseUSD)
+	c.in("day_usd").positive(l.DayUSD)
+	c.in("agents").positive(float64(l.Agents))
+	c.in("silence").duration(l.Silence)
+}
+
+func (l Loop) check(c checker) {
+	c.in("rounds").positive(float64(l.Rounds))
+	c.in("time").duration(l.Time)
+	c.in("confidence").percent(l.Confidence)
+	c.in("forces").require(l.Forces >= 0, "cannot be negative")
+	c.in("stall_after").positive(float64(l.StallAfter))
+	c.in("drop").percent(l.Drop)
+}
+
+func (i Implementation) check(c checker) {
+	c.in("time").duration(i.Time)
+	c.in("retries").require(i.Retries >= 0, "cannot be negative")
+	c.in("confidence").percent(i.Confidence)
+	c.in("command_time").duration(i.CommandTime)
+	c.in("max_file_kb").positive(float64(i.MaxFileKB))
+}
+
+func (g Gates) check(c checker) {
+	c.in("question_cost").percent(g.QuestionCost)
+	c.in("source_cost").percent(g.SourceCost)
+	c.in("unchecked_query_cap").percent(g.UncheckedQueryCap)
+	c.in("unproven_root_cap").percent(g.UnprovenRootCap)
+	c.in("dimension_cost").percent(g.DimensionCost)
+	c.in("review_floor").percent(g.ReviewFloor)
+}
+
+func (c Config) checkProject(project checker, p Project) {
+	each(project.in("repos"), p.Repos, c.checkRepo)
+	each(project.in("mcp"), p.MCP, func(server checker, s MCPServer) {
+		server.require((s.Command == "") != (s.URL == ""), "needs either a command or a url")
+		server.require(len(s.Allow)+len(s.Confirm) > 0, `needs an allow list of the tools that the agent may call, such as ["search_*"]`)
+	})
+}
+
+func (c Config) checkRepo(repo checker, r Repo) {
+	repo.require(r.URL != "", "needs a url: a git remote, or a folder")
+}

@@ -1,0 +1,161 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+
+	"casework/internal/secret"
+	"casework/internal/text"
+)
+
+// Load reads the file at path over the defaults. An error names the file and the line.
+func Load(path string) (Config, error) {
+	source, err := text.ReadFile(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("read the configuration: %w", err)
+	}
+	c, err := parse(source)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s:%w", path, err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	c.anchor(dir)
+	return c, err
+}
+
+func parse(source string) (Config, error) {
+	c := Default()
+	file, err := parser.ParseBytes([]byte(source), 0)
+	if err != nil {
+		return c, located(err)
+	}
+	var body ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body == nil {
+			continue
+		}
+		if body != nil {
+			return c, at(doc.Body, "a second YAML document starts here; remove the --- above it")
+		}
+		body = doc.Body
+	}
+	if body == nil {
+		return c, nil
+	}
+	for _, node := range ast.Filter(ast.StringType, body) {
+		if err := expand(node.(*ast.StringNode)); err != nil {
+			return c, err
+		}
+	}
+	if err := yaml.NodeToValue(body, &c, yaml.Strict(), yaml.CustomUnmarshaler(readDuration)); err != nil {
+		return c, located(err)
+	}
+	if faults := c.faults(); len(faults) > 0 {
+		return c, at(find(body, faults[0].keys), "%s %s", strings.Join(faults[0].keys, "."), faults[0].problem)
+	}
+	return c, nil
+}
+
+// readDuration leaves a bad duration at zero for the checks, whose message names the line.
+func readDuration(d *time.Duration, source []byte) error {
+	var s string
+	err := yaml.Unmarshal(source, &s)
+	*d, _ = time.ParseDuration(s)
+	return err
+}
+
+var (
+	variable   = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+	secretName = regexp.MustCompile(`(?i)token|secret|passw|key|credential`)
+)
+
+// expand fills in ${NAME} after parsing, so that a value can never change the file's structure.
+func expand(node *ast.StringNode) (err error) {
+	node.Value = variable.ReplaceAllStringFunc(node.Value, func(match string) string {
+		if strings.HasPrefix(match, "$$") {
+			return match[1:]
+		}
+		name := match[2 : len(match)-1]
+		value := os.Getenv(name)
+		if value == "" {
+			err = at(node, "the environment variable %s is not set; set it, or write $%s to keep the text", name, match)
+		} else if secretName.MatchString(name) {
+			secret.Register(value)
+		}
+		return value
+	})
+	return err
+}
+
+// located restates a YAML error without the source around it, which may hold a token.
+func located(err error) error {
+	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+		return fmt.Errorf("%d: %s", e.GetToken().Position.Line, strings.Replace(e.GetMessage(), "unknown field", "unknown key", 1))
+	}
+	return fmt.Errorf(" %w", err)
+}
+
+func at(node ast.Node, format string, args ...any) error {
+	return fmt.Errorf("%d: %s", node.GetToken().Position.Line, fmt.Sprintf(format, args...))
+}
+
+// find returns the last of keys that the file has.
+func find(node ast.Node, keys []string) ast.Node {
+	found := node
+	for _, key := range keys {
+		mapping, ok := node.(*ast.MappingNode)
+		if !ok {
+			break
+		}
+		node = nil
+		for _, pair := range mapping.Values {
+			if pair.Key.GetToken().Value == key {
+				found, node = pair.Key, pair.Value
+			}
+		}
+	}
+	return found
+}
+
+// anchor makes the file's paths absolute. They are relative to the file, not to where casework was started.
+func (c *Config) anchor(dir string) {
+	abs := func(path string) string {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			return filepath.Join(os.Getenv("HOME"), rest)
+		}
+		if path == "" || filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
+	}
+	command := func(name string) string {
+		if strings.Contains(name, "/") {
+			return abs(name)
+		}
+		return name
+	}
+	c.Prompts, c.Agent.Command = abs(c.Prompts), command(c.Agent.Command)
+	for name, p := range c.Projects {
+		p.SOP, p.MRStyle = abs(p.SOP), abs(p.MRStyle)
+		for name, r := range p.Repos {
+			if !strings.Contains(r.URL, ":") {
+				r.URL = abs(r.URL)
+			}
+			p.Repos[name] = r
+		}
+		for name, s := range p.MCP {
+			s.Command = command(s.Command)
+			p.MCP[name] = s
+		}
+		c.Projects[name] = p
+	}
+}

@@ -1,0 +1,82 @@
+// Package text handles text that people and models wrote: reading it as it was saved, and showing it safely.
+package text
+
+import (
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Reader turns a stream that opens with a byte-order mark into plain UTF-8, and passes any other on as it is.
+func Reader(r io.Reader) io.Reader {
+	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
+}
+
+// Read returns all of r as UTF-8 with Unix line ends.
+func Read(r io.Reader) (string, error) {
+	data, err := io.ReadAll(Reader(r))
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+}
+
+// ReadFile is Read for a file.
+func ReadFile(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return Read(f)
+}
+
+// Plain removes all that a terminal would obey and not show.
+func Plain(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(s))
+}
+
+// Line returns s as one plain line of at most width columns.
+func Line(s string, width int) string {
+	return ansi.Truncate(strings.Join(strings.Fields(Plain(s)), " "), width, "…")
+}
+
+// Clip returns s if it has at most limit bytes, and otherwise its start and its end with a note between them.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	head, tail := limit*2/3, len(s)-limit/3
+	for head > 0 && !utf8.RuneStart(s[head]) {
+		head--
+	}
+	for tail < len(s) && !utf8.RuneStart(s[tail]) {
+		tail++
+	}
+	return s[:head] + "\n[… cut for length …]\n" + s[tail:]
+}
+
+// Slug joins the first words of s with hyphens, in at most limit bytes. It keeps only ASCII letters and digits, so that
+// it can be typed anywhere and name a file or a branch; it may be empty.
+func Slug(s string, limit int) string {
+	words := strings.FieldsFunc(strings.ToLower(s), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+	slug := ""
+	for _, word := range words {
+		longer := strings.TrimPrefix(slug+"-"+word, "-")
+		if len(longer) > limit {
+			break
+		}
+		slug = longer
+	}
+	return slug
+}
