@@ -1,0 +1,69 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+)
+
+// bwrapArgs builds the job's file system up from an empty one. It uses no option newer than bubblewrap 0.4.
+func bwrapArgs(p *plan) []string {
+	args := []string{
+		"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
+		"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
+		"--tmpfs", "/run", "--symlink", "/run", "/var/run", "--dir", "/run/postgresql",
+	}
+	if p.network {
+		args = append(args, "--share-net")
+	}
+	var seal []string // once everything in them is mounted
+	for _, r := range p.rules {
+		switch r.access {
+		case read:
+			args = append(args, "--ro-bind-try", r.path, r.path)
+		case write:
+			args = append(args, "--bind", r.path, r.path)
+		case hideFile:
+			args = append(args, "--dev-bind", "/dev/null", r.path)
+		case hideFolder:
+			args = append(args, "--tmpfs", r.path)
+			seal = append(seal, "--remount-ro", r.path)
+		}
+	}
+	return append(append(args, seal...), "--remount-ro", "/", "--chdir", p.dir, "--")
+}
+
+// symptoms are what can be seen of a machine on which the sandbox did not start.
+type symptoms struct{ mac, missing, container, appArmor bool }
+
+func observe(err error) symptoms {
+	restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+	return symptoms{
+		mac:       runtime.GOOS == "darwin",
+		missing:   errors.Is(err, exec.ErrNotFound),
+		container: exists("/.dockerenv") || exists("/run/.containerenv") || os.Getenv("KUBERNETES_SERVICE_HOST") != "",
+		appArmor:  strings.TrimSpace(string(restricted)) == "1",
+	}
+}
+
+func remedy(s symptoms) string {
+	const off = "If casework already runs in a container of its own, set `sandbox: off` in casework.yaml."
+	switch {
+	case s.mac:
+		return "Seatbelt cannot start inside another sandbox. Run casework from an ordinary terminal."
+	case s.missing:
+		return "Install bubblewrap: `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`.\n" + off
+	case s.container:
+		return "Containers forbid user namespaces by default. Start this one with `--security-opt seccomp=unconfined " +
+			"--security-opt apparmor=unconfined --security-opt systempaths=unconfined`.\n" + off
+	case s.appArmor:
+		return "Ubuntu lets a program create user namespaces only if AppArmor names it. To allow bubblewrap:\n" +
+			"  echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | " +
+			"sudo tee /etc/apparmor.d/bwrap\n  sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+	default:
+		return "bubblewrap needs user namespaces. Check that `sysctl user.max_user_namespaces` is not 0, nor " +
+			"`sysctl kernel.unprivileged_userns_clone`, and that no service manager restricts them.\n" + off
+	}
+}

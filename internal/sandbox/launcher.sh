@@ -1,0 +1,34 @@
+# Arguments: the command, then the services to start before it.
+: >"$HOME/.started"
+shell=$(command -v bash || echo /bin/sh)
+command=$1
+shift
+
+listeners() {
+	if [ -r /proc/net/tcp ]; then
+		cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -c ':0000 0A '
+	else
+		netstat -an | grep -c LISTEN
+	fi
+}
+
+# A service is ready when its command returns. One that stays in the foreground is ready a second after it opens a
+# port, or else after 30 seconds.
+n=0
+for service; do
+	n=$((n + 1))
+	log="$HOME/service-$n.log" status="$HOME/service-$n.status" before=$(listeners) ticks=300
+	("$shell" -c "$service"; echo $? >"$status") >"$log" 2>&1 &
+	while [ ! -s "$status" ] && [ $ticks -gt 0 ]; do
+		[ $ticks -gt 10 ] && [ "$(listeners)" -gt "$before" ] && ticks=10
+		ticks=$((ticks - 1))
+		sleep 0.1
+	done
+	if [ -s "$status" ] && [ "$(cat "$status")" != 0 ]; then
+		cat "$log"
+		printf 'casework: a service failed to start: %s\n' "$service"
+		exit 125
+	fi
+done
+
+exec "$shell" -c "$command"

@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A plan is what one job may see and do, in terms that fit either platform.
+type plan struct {
+	dir     string
+	env     environment
+	rules   []rule // a later rule overrides an earlier one; what no rule covers is hidden
+	network bool
+}
+
+// A rule grants access to a file, or to a folder and all that is in it.
+type rule struct {
+	path   string
+	access access
+}
+
+type access int
+
+const (
+	read access = iota
+	hideFile
+	hideFolder
+	write
+)
+
+// plan creates the job's folders, in its cache and in scratch, and decides what it gets.
+func (h *host) plan(ctx context.Context, job Job, scratch string) (*plan, error) {
+	if job.Dir == "" || job.Cache == "" {
+		return nil, errors.New("a job needs a worktree and a cache folder")
+	}
+	if _, err := os.Stat(job.Dir); err != nil {
+		return nil, err
+	}
+	p := &plan{dir: realPath(job.Dir), env: maps.Clone(h.env), rules: slices.Clone(h.rules), network: job.Setup}
+	home, tmp := filepath.Join(scratch, "home"), filepath.Join(scratch, "tmp")
+	if err := makeFolders(home, tmp); err != nil {
+		return nil, err
+	}
+	p.env["HOME"], p.env["TMPDIR"] = home, tmp
+	p.allow(write, scratch, p.dir)
+	p.allow(read, filepath.Join(p.dir, ".git"))
+	p.allow(read, job.ReadOnly...)
+	if venv := filepath.Join(p.dir, ".venv"); exists(filepath.Join(venv, "pyvenv.cfg")) {
+		p.env["VIRTUAL_ENV"] = venv
+		p.env["PATH"] = filepath.Join(venv, "bin") + ":" + p.env["PATH"]
+	}
+
+	c, err := openCache(job.Cache)
+	if err != nil {
+		return nil, err
+	}
+	if isGoProject(p.dir) {
+		h.seedGo(ctx, c, scratch)
+	}
+	if err := c.attach(p, job, scratch); err != nil {
+		return nil, err
+	}
+	if err := h.attachSettings(p, c, job.Setup); err != nil {
+		return nil, err
+	}
+	maps.Copy(p.env, job.Env)
+	p.rules = ordered(p.rules)
+	return p, nil
+}
+
+// allow adds a rule for each of the paths that exists.
+func (p *plan) allow(a access, paths ...string) {
+	for _, path := range paths {
+		if exists(path) {
+			p.rules = append(p.rules, rule{realPath(path), a})
+		}
+	}
+}
+
+// ordered puts a folder before what is in it, and keeps only the last rule for each path.
+func ordered(rules []rule) []rule {
+	slices.Reverse(rules)
+	slices.SortStableFunc(rules, func(a, b rule) int { return cmp.Compare(a.path, b.path) })
+	return slices.CompactFunc(rules, func(a, b rule) bool { return a.path == b.path })
+}
+
+type environment map[string]string
+
+func (e environment) list() []string {
+	list := make([]string, 0, len(e))
+	for name, value := range e {
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
+// pick returns the variables whose names match a pattern, in either case.
+func (e environment) pick(patterns []string) environment {
+	picked := environment{}
+	for name, value := range e {
+		for _, pattern := range patterns {
+			if ok, _ := filepath.Match(pattern, strings.ToUpper(name)); ok && value != "" {
+				picked[name] = value
+			}
+		}
+	}
+	return picked
+}
