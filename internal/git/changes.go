@@ -1,0 +1,168 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A Status says what happened to a file.
+type Status string
+
+// The statuses.
+const (
+	Added    Status = "added"
+	Modified Status = "modified"
+	Deleted  Status = "deleted"
+	Renamed  Status = "renamed" // and perhaps modified too
+)
+
+// A Mode is the kind of a file, in git's notation.
+type Mode string
+
+// The modes.
+const (
+	Regular    Mode = "100644"
+	Executable Mode = "100755"
+	Symlink    Mode = "120000"
+	Submodule  Mode = "160000"
+)
+
+// MaxRead is the size above which a file's lines are left out of its Change.
+const MaxRead = 32 << 20
+
+// A Change is what happened to one file.
+type Change struct {
+	Path    string
+	OldPath string // when Renamed
+	Status  Status
+	Mode    Mode   // afterwards; empty when Deleted
+	Size    int64  // in bytes, afterwards
+	Target  string // of a Symlink
+	Binary  bool   // then Added holds the whole file, so that nothing can hide in it
+	Added   []Line
+	Removed []Line
+}
+
+// A Line is one line of a file, without its ending.
+type Line struct {
+	Number int // from 1: in the new file if it was added, in the old if it was removed
+	Text   string
+}
+
+// diff runs a comparison of two commits.
+func (c *Clone) diff(ctx context.Context, from, to string, options ...string) (string, error) {
+	if err := checkIDs(from, to); err != nil {
+		return "", err
+	}
+	args := append([]string{"diff-tree", "-r", "--find-renames", "--ignore-submodules=none"}, options...)
+	return c.git().withConfig("core.bigFileThreshold="+strconv.Itoa(MaxRead)).output(ctx, append(args, from, to, "--")...)
+}
+
+// Patch returns the unified diff between two commits, for reading: binary files are only named.
+func (c *Clone) Patch(ctx context.Context, from, to string) (string, error) {
+	return c.diff(ctx, from, to, "--patch")
+}
+
+// Changes returns how the files of to differ from those of from.
+func (c *Clone) Changes(ctx context.Context, from, to string) ([]Change, error) {
+	out, err := c.diff(ctx, from, to, "-z", "--raw", "--patch", "--unified=0")
+	if err != nil || out == "" {
+		return nil, err
+	}
+	changes, blobs, err := parseDiff(out)
+	if err != nil {
+		return nil, err
+	}
+	sizes, err := c.git().withInput(strings.Join(blobs, "\n")+"\n").output(ctx, "cat-file", "--batch-check=%(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	for i, size := range strings.Split(strings.TrimSpace(sizes), "\n") {
+		change := &changes[i]
+		change.Size, _ = strconv.ParseInt(size, 10, 64) // a deleted file or a submodule is "missing"
+		if change.Size == 0 || change.Size > MaxRead || !change.Binary && change.Mode != Symlink {
+			continue
+		}
+		content, err := c.git().output(ctx, "cat-file", "blob", blobs[i])
+		if err != nil {
+			return nil, err
+		}
+		if change.Mode == Symlink {
+			change.Target = content
+			continue
+		}
+		change.Added = nil
+		for line := range strings.Lines(content) {
+			change.Added = append(change.Added, Line{len(change.Added) + 1, chomp(line)})
+		}
+	}
+	return changes, nil
+}
+
+// parseDiff reads the list of files, and then their patches, which come in the same order. It also returns the id of
+// each file's new content.
+func parseDiff(out string) (changes []Change, blobs []string, err error) {
+	var owners []int // of each patch, the index of its change
+	next := func() (field string) {
+		field, out, _ = strings.Cut(out, "\x00")
+		return field
+	}
+	for header := next(); header != ""; header = next() {
+		f := strings.Fields(header) // old mode, new mode, old id, new id, status
+		if len(f) != 5 {
+			return nil, nil, fmt.Errorf("git diff-tree: unexpected entry %q", header)
+		}
+		change := Change{Path: next(), Status: Modified, Mode: Mode(f[1])}
+		switch f[4][0] {
+		case 'A':
+			change.Status = Added
+		case 'D':
+			change.Status, change.Mode = Deleted, ""
+		case 'R':
+			change.Status, change.OldPath, change.Path = Renamed, change.Path, next()
+		case 'T': // a change of type is printed as a deletion and an addition
+			owners = append(owners, len(changes))
+		}
+		owners = append(owners, len(changes))
+		changes, blobs = append(changes, change), append(blobs, f[3])
+	}
+	patches := strings.Split("\n"+out, "\ndiff --git ")[1:]
+	if len(patches) != len(owners) {
+		return nil, nil, fmt.Errorf("git diff-tree: %d patches for %d files", len(patches), len(owners))
+	}
+	for i, patch := range patches {
+		changes[owners[i]].readPatch(patch)
+	}
+	return changes, blobs, nil
+}
+
+func (c *Change) readPatch(patch string) {
+	var oldLine, newLine int
+	inHunks := false
+	for line := range strings.Lines(patch) {
+		switch {
+		case strings.HasPrefix(line, "@@ -"):
+			f := strings.Fields(line)
+			oldLine, newLine, inHunks = firstLine(f[1]), firstLine(f[2]), true
+		case !inHunks:
+			c.Binary = c.Binary || strings.HasPrefix(line, "Binary files ")
+		case line[0] == '+':
+			c.Added = append(c.Added, Line{newLine, chomp(line[1:])})
+			newLine++
+		case line[0] == '-':
+			c.Removed = append(c.Removed, Line{oldLine, chomp(line[1:])})
+			oldLine++
+		}
+	}
+}
+
+// firstLine reads 12 from a hunk's "+12,3".
+func firstLine(lines string) int {
+	first, _, _ := strings.Cut(lines[1:], ",")
+	n, _ := strconv.Atoi(first)
+	return n
+}
+
+func chomp(line string) string { return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") }

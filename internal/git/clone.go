@@ -1,0 +1,197 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// A Clone is casework's own bare copy of a remote. It stores neither the remote's address nor a credential, so an
+// agent may read it.
+type Clone struct {
+	dir    string
+	remote Remote
+}
+
+// attributes outrank every .gitattributes file.
+const attributes = "* -text -ident !eol !filter !working-tree-encoding !diff !merge !conflict-marker-size\n"
+
+// Open returns the clone in dir, and makes an empty one if there is none. It does not contact the remote.
+func Open(ctx context.Context, dir string, remote Remote) (*Clone, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if remote, err = remote.normalize(); err != nil {
+		return nil, err
+	}
+	c := &Clone{dir: dir, remote: remote}
+	// The locks come first and the attributes last, so they tell whose folder this is and whether it is complete.
+	locks, last := filepath.Join(dir, "locks"), filepath.Join(dir, "info", "attributes")
+	if !isEmpty(dir) && !exists(locks) {
+		return nil, fmt.Errorf("%s holds files that are not casework's clone; move them away", dir)
+	}
+	if have, _ := os.ReadFile(last); string(have) == attributes {
+		return c, nil
+	}
+	if err := os.MkdirAll(locks, 0o700); err != nil {
+		return nil, err
+	}
+	err = c.writing(ctx, func() error {
+		if have, _ := os.ReadFile(last); string(have) == attributes {
+			return nil
+		}
+		// HEAD names a branch that never exists, so git reads nothing, such as a mailmap, from a commit unasked.
+		if err := isolated(dir).run(ctx, "init", "--quiet", "--bare", "--template=", "--initial-branch=none"); err != nil {
+			return err
+		}
+		return writeFile(last, attributes)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Dir returns the clone's folder, which must be readable wherever git is run in one of its worktrees.
+func (c *Clone) Dir() string { return c.dir }
+
+func (c *Clone) git() runner { return isolated(c.dir).withFlags("--git-dir=" + c.dir) }
+
+// locked runs do while it holds the lock of that name.
+func (c *Clone) locked(ctx context.Context, name string, do func() error) error {
+	lock := flock.New(filepath.Join(c.dir, "locks", name))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", c.dir, err)
+	}
+	defer lock.Close()
+	return do()
+}
+
+// writing runs do as the only writer of the clone's refs.
+func (c *Clone) writing(ctx context.Context, do func() error) error {
+	return c.locked(ctx, "refs", func() error {
+		removeStaleLocks(c.dir, "objects", "worktrees")
+		return do()
+	})
+}
+
+// removeStaleLocks removes what a killed git left under dir. Git will report any that cannot be removed.
+func removeStaleLocks(dir string, skip ...string) {
+	_ = filepath.WalkDir(dir, func(name string, _ fs.DirEntry, _ error) error {
+		for _, s := range skip {
+			if name == filepath.Join(dir, s) {
+				return fs.SkipDir
+			}
+		}
+		if strings.HasSuffix(name, ".lock") || name == filepath.Join(dir, "packed-refs.new") {
+			_ = os.Remove(name)
+		}
+		return nil
+	})
+}
+
+// Save keeps commit, for good, under refs/casework/saved/<name>.
+func (c *Clone) Save(ctx context.Context, commit, name string) error {
+	if err := errors.Join(checkIDs(commit), checkName(name)); err != nil {
+		return err
+	}
+	return c.setRef(ctx, "refs/casework/saved/"+name, commit)
+}
+
+// keep makes a commit that casework made reachable.
+func (c *Clone) keep(ctx context.Context, commit string) error {
+	return c.setRef(ctx, "refs/casework/made/"+commit, commit)
+}
+
+func (c *Clone) setRef(ctx context.Context, ref, commit string) error {
+	return c.writing(ctx, func() error { return c.git().run(ctx, "update-ref", ref, commit) })
+}
+
+// resolve returns the full id of the commit that rev names.
+func (c *Clone) resolve(ctx context.Context, rev string) (string, error) {
+	id, err := c.git().line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+	if saidNo(err) {
+		return "", fmt.Errorf("commit %s: %w", rev, ErrNotFound)
+	}
+	return id, err
+}
+
+// commit is resolve for an id that a caller gave.
+func (c *Clone) commit(ctx context.Context, id string) (string, error) {
+	if err := checkIDs(id); err != nil {
+		return "", err
+	}
+	return c.resolve(ctx, id)
+}
+
+// ReadFile returns a file as it is in commit, or an error that is both ErrNotFound and fs.ErrNotExist. It does not
+// follow a symbolic link, whose content is its target.
+func (c *Clone) ReadFile(ctx context.Context, commit, name string) ([]byte, error) {
+	if err := checkIDs(commit); err != nil {
+		return nil, err
+	}
+	out, err := c.git().output(ctx, "cat-file", "blob", commit+":"+path.Clean(name))
+	if said(err, "does not exist", "not a valid object name", "but not in", "bad file", "relative path") {
+		return nil, fmt.Errorf("%s in commit %.12s: %w (%w)", name, commit, ErrNotFound, fs.ErrNotExist)
+	}
+	return []byte(out), err
+}
+
+// ListFiles returns the path of every file in commit.
+func (c *Clone) ListFiles(ctx context.Context, commit string) ([]string, error) {
+	if err := checkIDs(commit); err != nil {
+		return nil, err
+	}
+	return c.git().list(ctx, "ls-tree", "-r", "-z", "--name-only", commit)
+}
+
+// Checkout writes the files of commit to dir, read-only and with no .git. The folder appears whole or not at all, and
+// if it exists it is taken to be right: name it after the commit. os.RemoveAll removes it.
+func (c *Clone) Checkout(ctx context.Context, commit, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err := errors.Join(err, checkIDs(commit)); err != nil || exists(dir) {
+		return err
+	}
+	return c.locked(ctx, c.nameFor(dir), func() error {
+		if exists(dir) {
+			return nil
+		}
+		scratch := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".partial")
+		tree := filepath.Join(scratch, "tree")
+		if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(tree, 0o700)); err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		git := inTree(c.dir, tree).withEnv("GIT_INDEX_FILE=" + filepath.Join(scratch, "index"))
+		if err := git.run(ctx, "read-tree", "--reset", "-u", commit); err != nil {
+			return err
+		}
+		if err := chmodAll(tree, fs.FileMode.IsRegular, func(m fs.FileMode) fs.FileMode { return m &^ 0o222 }); err != nil {
+			return err
+		}
+		return os.Rename(tree, dir)
+	})
+}
+
+// inTree runs git on the files in tree, whatever tree/.git may say.
+func inTree(gitDir, tree string) runner {
+	return isolated(tree).withFlags("--git-dir="+gitDir, "--work-tree="+tree).withConfig("checkout.workers=0")
+}
+
+// nameFor names the clone's records of a folder. The name holds when the two are moved together.
+func (c *Clone) nameFor(dir string) string {
+	rel, _ := filepath.Rel(c.dir, dir) // both are absolute
+	return digest(rel)
+}
+
+func digest(s string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(s))) }

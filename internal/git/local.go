@@ -1,0 +1,61 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// A Local is the state of the user's own checkout.
+type Local struct {
+	Root   string // its top folder
+	Branch string // empty when HEAD is detached
+	Commit string
+	Dirty  bool   // it has edits or new files that Commit lacks
+	Origin string // the URL of "origin" without any password; empty when there is none
+}
+
+// Inspect describes the repository that dir is in, and changes nothing there, not even the index. It can return
+// ErrNoGit, ErrNotRepository and ErrNoCommit.
+func Inspect(ctx context.Context, dir string) (Local, error) {
+	if info, err := os.Stat(dir); err != nil {
+		return Local{}, fmt.Errorf("%w: %w", ErrNotRepository, err)
+	} else if !info.IsDir() {
+		return Local{}, fmt.Errorf("%s is a file, %w; name the folder that holds the code", dir, ErrNotRepository)
+	}
+	git := asUser(dir)
+	root, err := git.line(ctx, "rev-parse", "--show-toplevel")
+	bare := said(err, "must be run in a work tree")
+	if bare {
+		root, err = git.line(ctx, "rev-parse", "--absolute-git-dir")
+	}
+	if said(err, "not a git repository") {
+		return Local{}, fmt.Errorf("%s is %w; name a checkout, or run `git init` and commit there", dir, ErrNotRepository)
+	} else if err != nil {
+		return Local{}, err
+	}
+
+	local := Local{Root: root}
+	if local.Commit, err = git.line(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); saidNo(err) {
+		return Local{}, fmt.Errorf("%s: %w; commit the code first", root, ErrNoCommit)
+	} else if err != nil {
+		return Local{}, err
+	}
+	head, err := git.line(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if err != nil && !saidNo(err) {
+		return Local{}, err
+	}
+	local.Branch = strings.TrimPrefix(head, "refs/heads/")
+	origin, err := git.line(ctx, "config", "--get", "remote.origin.url")
+	if err != nil && !saidNo(err) {
+		return Local{}, err
+	}
+	local.Origin = Remote{URL: origin}.splitCredentials().URL
+	if bare {
+		return local, nil
+	}
+	status, err := git.output(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames")
+	local.Dirty = status != ""
+	return local, err
+}
