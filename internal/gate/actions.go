@@ -31,8 +31,13 @@ func untreatedRoot(r *round) {
 	treated := slices.ContainsFunc(roots, func(n report.Node) bool {
 		return slices.ContainsFunc(r.Report.Actions, func(a report.Action) bool { return a.CausalLink == n.ID })
 	})
-	if r.claimsComplete() && !treated {
-		r.block("A5", "", "No action addresses a root cause. Propose one (an answer will do, if nothing is broken), "+
-			"with the id of a ROOT node as its causal_link.")
+	if !r.claimsComplete() || treated {
+		return
 	}
+	fire := r.block
+	if len(roots) == 0 {
+		fire = r.note // the loop forces a round for a chain with no root, and a block would hide the report from it
+	}
+	fire("A5", "", "No action addresses a root cause. Propose one (an answer will do, if nothing is broken), with "+
+		"the id of a ROOT node as its causal_link.")
 }

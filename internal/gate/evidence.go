@@ -27,7 +27,7 @@ func checkCitations(r *round) {
 			gate = "V5"
 		}
 		if v.Nearest != "" {
-			nearest = " The nearest text seen:\n" + v.Nearest
+			nearest = "\nThe nearest text seen:\n" + v.Nearest
 		}
 		r.block(gate, e.ID, "%s is not verified, and counts as INFERRED. %s%s", e.ID, v.Why, nearest)
 	}

@@ -20,6 +20,7 @@ type Reviews struct {
 // gate.Reviewed. This is the only way to the exit Complete.
 func AfterReviews(s State, p Pipeline, r gate.Result, reviews Reviews, took time.Duration, overBudget bool) (State, Decision) {
 	s = Worked(s, took)
+	s.Reviewed = s.Rounds
 	if n := len(s.Trail); n > 0 {
 		s.Trail = append(slices.Clone(s.Trail[:n-1]), point(r))
 	}

@@ -41,6 +41,8 @@ type State struct {
 	Rounds int           `json:"rounds"` // in all, across renewals
 	Work   time.Duration `json:"work"`   // likewise; time spent waiting is not in it
 	Trail  []Point       `json:"trail,omitempty"`
+	// Reviewed is the last round whose report was reviewed, or 0.
+	Reviewed int `json:"reviewed,omitempty"`
 	// Notes are the guard notes that open the next prompt.
 	Notes []string `json:"notes,omitempty"`
 	// Exit and Why are set once the loop has stopped.

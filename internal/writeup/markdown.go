@@ -1,0 +1,153 @@
+package writeup
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"casework/internal/text"
+)
+
+// A page is Markdown being written, one block at a time. Its methods take Markdown; inline, prose and fenced make it
+// from text.
+type page struct{ blocks []string }
+
+func (p *page) String() string { return strings.Join(p.blocks, "\n\n") + "\n" }
+
+func (p *page) add(blocks ...string) {
+	p.blocks = append(p.blocks, nonEmpty(blocks)...)
+}
+
+// section adds a heading and its blocks, or nothing if they are all empty.
+func (p *page) section(title string, blocks ...string) {
+	if len(nonEmpty(blocks)) > 0 {
+		p.add("## " + title)
+		p.add(blocks...)
+	}
+}
+
+func nonEmpty(blocks []string) []string {
+	return slices.DeleteFunc(slices.Clone(blocks), func(b string) bool { return b == "" })
+}
+
+func bullets(items []string) string {
+	var lines []string
+	for _, item := range nonEmpty(items) {
+		lines = append(lines, "- "+item)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func table(rows [][]string, header ...string) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	lines := []string{"| " + strings.Join(header, " | ") + " |", "|" + strings.Repeat("---|", len(header))}
+	for _, row := range rows {
+		lines = append(lines, "| "+strings.ReplaceAll(strings.Join(row, "\x00"), "|", `\|`)+" |")
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "\x00", " | ")
+}
+
+// labelled returns "label: text", or nothing if there is no text.
+func labelled(label, s string) string {
+	if s = inline(s); s == "" {
+		return ""
+	}
+	return label + ": " + s
+}
+
+func each[T any](items []T, render func(T) string) []string {
+	out := make([]string, len(items))
+	for i, item := range items {
+		out[i] = render(item)
+	}
+	return out
+}
+
+var (
+	// What would open a heading, list, quote, rule, fence or table at the start of a line.
+	blockMark = regexp.MustCompile(`^(?:[#>+=:|-]|\d+[.)](?:\s|$))`)
+	backticks = regexp.MustCompile("`+")
+	blankLine = regexp.MustCompile(`\n\s*\n`)
+	listItem  = regexp.MustCompile(`^\s*[-*•]\s+`)
+)
+
+// inline returns text as one line of Markdown that shows it as written. Only `code` keeps its meaning.
+func inline(s string) string {
+	s = strings.Join(strings.Fields(text.Plain(s)), " ")
+	var b strings.Builder
+	if m := blockMark.FindString(s); m != "" {
+		mark := len(strings.TrimRight(m, " ")) - 1
+		b.WriteString(s[:mark] + `\` + s[mark:mark+1])
+		s = s[mark+1:]
+	}
+	for {
+		before, rest, _ := strings.Cut(s, "`")
+		code, after, closed := strings.Cut(rest, "`")
+		// Code with a bar or a backslash is not kept, since a table would read it differently from a paragraph.
+		if !closed || code == "" || strings.HasPrefix(after, "`") || strings.ContainsAny(code, `|\`) || looksLinked(before) {
+			return b.String() + escape(s)
+		}
+		b.WriteString(escape(before) + "`" + code + "`")
+		s = after
+	}
+}
+
+// looksLinked reports whether text ends within an address, which would swallow a backtick that came next.
+func looksLinked(text string) bool {
+	last := text[strings.LastIndexByte(text, ' ')+1:]
+	return strings.Contains(last, "://") || strings.Contains(last, "www.")
+}
+
+// escape leaves alone what is harmless, such as snake_case, since people read these files unrendered too.
+func escape(s string) string {
+	var b strings.Builder
+	runes := []rune(s)
+	alnum := func(i int) bool {
+		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
+	}
+	for i, r := range runes {
+		spaceNext := i+1 < len(runes) && runes[i+1] == ' '
+		switch {
+		case r == '<' && !spaceNext:
+			b.WriteString("&lt;") // an address just before it could swallow a backslash
+			continue
+		case strings.ContainsRune("\\`[]*~", r), r == '_' && (!alnum(i-1) || !alnum(i+1)), r == '&' && !spaceNext:
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+// prose is inline for text that may have paragraphs and bullets.
+func prose(s string) string {
+	var paragraphs []string
+	for _, paragraph := range blankLine.Split(text.Plain(s), -1) {
+		lines := each(strings.Split(paragraph, "\n"), func(line string) string {
+			if mark := listItem.FindString(line); mark != "" {
+				return bullets([]string{inline(line[len(mark):])})
+			}
+			return inline(line)
+		})
+		paragraphs = append(paragraphs, strings.Join(nonEmpty(lines), "\n"))
+	}
+	return strings.Join(nonEmpty(paragraphs), "\n\n")
+}
+
+// fenced returns text as a code block, whose fence is longer than any that the text holds.
+func fenced(s string) string {
+	if s = strings.Trim(text.Plain(s), "\n"); strings.TrimSpace(s) == "" {
+		return ""
+	}
+	fence := "```"
+	for _, run := range backticks.FindAllString(s, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
+	}
+	return fmt.Sprintf("%stext\n%s\n%s", fence, s, fence)
+}
