@@ -1,0 +1,113 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+	"strings"
+
+	"casework/internal/agent"
+)
+
+// An event is one line of the CLI's output, with the fields of all the kinds that matter here.
+type event struct {
+	Type    string
+	Subtype string
+
+	// system/init
+	Tools          []string
+	Servers        []struct{ Name, Status string } `json:"mcp_servers"`
+	PermissionMode string
+	APIKeySource   string
+
+	// system/api_retry
+	Attempt     int
+	ErrorStatus int `json:"error_status"`
+
+	// assistant and user
+	Message struct{ Content content }
+	Error   string          // the class of an API error, for which the CLI makes up an assistant message
+	Detail  json.RawMessage `json:"tool_use_result"`
+
+	// result
+	IsError   bool `json:"is_error"`
+	Result    string
+	Errors    []string
+	Reason    string                               `json:"terminal_reason"`
+	APIStatus int                                  `json:"api_error_status"`
+	Answer    json.RawMessage                      `json:"structured_output"`
+	Usage     map[string]struct{ CostUSD float64 } `json:"model_usage_since_last_result"`
+}
+
+// parse keeps what fits, since events that do not matter here use the same names for other types. A line that is not
+// JSON gives an event of no type.
+func parse(line []byte) event {
+	var e event
+	_ = json.Unmarshal(line, &e)
+	return e
+}
+
+type block struct {
+	Type string
+	Text string
+
+	// tool_use
+	ID    string
+	Name  string
+	Input json.RawMessage
+
+	// tool_result
+	ToolUseID string `json:"tool_use_id"`
+	Content   content
+	IsError   bool `json:"is_error"`
+}
+
+// content is a list of blocks, or on the wire a plain string.
+type content []block
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	var text string
+	if data[0] == '"' && json.Unmarshal(data, &text) == nil {
+		*c = content{{Type: "text", Text: text}}
+		return nil
+	}
+	_ = json.Unmarshal(data, (*[]block)(c)) // as in parse; an error from here would end the whole event
+	return nil
+}
+
+// callOf describes a use of one of the CLI's file tools. detail is the tool's own account of the result.
+func callOf(dir string, use, result block, detail json.RawMessage) agent.Call {
+	var in struct {
+		File string `json:"file_path"`
+		Path string
+	}
+	_ = json.Unmarshal(use.Input, &in) // with a malformed input the call has failed
+	path := cmp.Or(in.File, in.Path)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	call := agent.Call{Tool: use.Name, Input: use.Input, Path: filepath.Clean(path), Failed: result.IsError}
+
+	var texts []string
+	for _, b := range result.Content {
+		if b.Type == "text" {
+			texts = append(texts, b.Text)
+		}
+		call.Image = call.Image || b.Type == "image"
+	}
+	call.Output = strings.Join(texts, "\n")
+
+	var search struct {
+		Filenames     []string // never absent from a search's account
+		Content       string
+		AppliedOffset int
+	}
+	if json.Unmarshal(detail, &search) == nil && search.Filenames != nil && !call.Failed {
+		found := cmp.Or(search.Content, strings.Join(search.Filenames, "\n"))
+		call.Empty = found == "" && search.AppliedOffset == 0
+		if len(found) > len(call.Output) { // the model was shown the start, and a file to read for the rest
+			call.Output = found
+		}
+	}
+	return call
+}
