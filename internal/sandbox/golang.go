@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -34,8 +36,10 @@ func goCommand(ctx context.Context, dir string, env environment, args ...string)
 }
 
 func isGoProject(dir string) bool {
-	modules, _ := filepath.Glob(filepath.Join(dir, "*", "go.mod"))
-	return len(modules) > 0 || exists(filepath.Join(dir, "go.mod"))
+	return slices.ContainsFunc([]string{"go.mod", "*/go.mod", "*/*/go.mod"}, func(pattern string) bool {
+		modules, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
+		return len(modules) > 0
+	})
 }
 
 // seedGo copies the compiled standard library from the user's build cache, once for each version of Go. The rest of

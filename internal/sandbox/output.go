@@ -15,18 +15,13 @@ import (
 const (
 	headBytes = 8 << 10
 	tailBytes = 24 << 10
-	// minSecret spares short values, such as "1" or "true", that are all over any output.
-	minSecret = 8
 )
 
 // An output keeps the start and the end of what is written to it.
 type output struct {
-	secrets    []string
 	head, tail []byte
 	total      int
 }
-
-func newOutput(secrets []string) *output { return &output{secrets: secrets} }
 
 func (o *output) Write(p []byte) (int, error) {
 	o.total += len(p)
@@ -41,7 +36,7 @@ func (o *output) Write(p []byte) (int, error) {
 
 func (o *output) text() (text string, cut bool) {
 	if o.total <= headBytes+tailBytes {
-		return o.clean(string(o.head) + string(o.tail)), false
+		return clean(string(o.head) + string(o.tail)), false
 	}
 	// Half of a secret would not be recognised, so the cut falls between lines, or at least between words.
 	head, tail := o.head, o.tail[len(o.tail)-tailBytes:]
@@ -58,10 +53,10 @@ func (o *output) text() (text string, cut bool) {
 		}
 	}
 	left := o.total - len(head) - len(tail)
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", o.clean(string(head)), left, o.clean(string(tail))), true
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", clean(string(head)), left, clean(string(tail))), true
 }
 
-func (o *output) clean(s string) string {
+func clean(s string) string {
 	s = ansi.Strip(strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\r\n", "\n"))
 	s = strings.Map(func(r rune) rune {
 		switch {
@@ -72,10 +67,5 @@ func (o *output) clean(s string) string {
 		}
 		return r
 	}, s)
-	for _, value := range o.secrets {
-		if len(value) >= minSecret {
-			s = strings.ReplaceAll(s, value, "[redacted]")
-		}
-	}
 	return secret.Scrub(s)
 }

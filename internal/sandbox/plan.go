@@ -49,7 +49,9 @@ func (h *host) plan(ctx context.Context, job Job, scratch string) (*plan, error)
 	}
 	p.env["HOME"], p.env["TMPDIR"] = home, tmp
 	p.allow(write, scratch, p.dir)
-	p.allow(read, filepath.Join(p.dir, ".git"))
+	if dotGit := filepath.Join(p.dir, ".git"); realPath(dotGit) == dotGit { // a link could lead anywhere
+		p.allow(read, dotGit)
+	}
 	p.allow(read, job.ReadOnly...)
 	if venv := filepath.Join(p.dir, ".venv"); exists(filepath.Join(venv, "pyvenv.cfg")) {
 		p.env["VIRTUAL_ENV"] = venv
@@ -60,7 +62,7 @@ func (h *host) plan(ctx context.Context, job Job, scratch string) (*plan, error)
 	if err != nil {
 		return nil, err
 	}
-	if isGoProject(p.dir) {
+	if job.Setup && isGoProject(p.dir) {
 		h.seedGo(ctx, c, scratch)
 	}
 	if err := c.attach(p, job, scratch); err != nil {

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"casework/internal/proc"
+	"casework/internal/secret"
 )
 
 // Options configure a Sandbox.
@@ -113,7 +114,8 @@ func (s *Sandbox) Run(ctx context.Context, job Job) (Result, error) {
 		p.env["TMPDIR"] = "/tmp"
 	}
 
-	out := newOutput(slices.Collect(maps.Values(job.Env)))
+	secret.Register(slices.Collect(maps.Values(job.Env))...)
+	out := &output{}
 	res, err := execute(ctx, argv, p, job.Timeout, out)
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)

@@ -1,0 +1,188 @@
+// Package proof runs a repository's code: its setup, the agent's shell, and the tests that decide whether a fix holds.
+//
+// A Bench is one repository's place to work. An agent makes a Claim: these files are my test, and this command runs
+// it. Prove checks it in a clean checkout, in stages. Red is the base with only the test files added, and must
+// fail. Green is the agent's commit, and must pass. Verify is the repository's own checks on that commit. Each
+// stage starts from what setup left, so neither the agent's shell nor an earlier stage can influence it.
+package proof
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"casework/internal/config"
+	"casework/internal/git"
+	"casework/internal/sandbox"
+)
+
+// A Bench runs the code of one repository. It is safe for concurrent use on different worktrees.
+type Bench struct {
+	Sandbox *sandbox.Sandbox
+	Clone   *git.Clone
+	// Repo gives the commands. Setup and Verify are inferred if they are nil, but not if they are empty lists.
+	Repo    config.Repo
+	Cache   string        // a folder for this repository alone; deleting it only costs time
+	Timeout time.Duration // for one command
+	// Progress, if set, is called as each Run starts, with only its Stage and Command, and again when it has ended.
+	Progress func(run Run, ended bool)
+}
+
+// Prepare makes dir a worktree at commit, with its dependencies, and discards edits that were not committed.
+//
+// Setup has the network, so it runs only in a fresh worktree at setupAt, which must be a commit that people vouch
+// for. Of what it writes there, the files that git ignores are kept. It does not run again until setupAt or the
+// commands change. If it fails, the error is a *SetupError.
+func (b *Bench) Prepare(ctx context.Context, dir, setupAt, commit string) error {
+	files, err := b.Clone.ListFiles(ctx, setupAt)
+	if err != nil {
+		return err
+	}
+	record := filepath.Join(b.folder("prepared"), key(dir))
+	if done, _ := os.ReadFile(record); string(done) != b.fingerprint(dir, setupAt, files) {
+		if err := os.Remove(record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := b.setUp(ctx, dir, setupAt); err != nil {
+			return err
+		}
+	}
+	if err := b.Clone.Worktree(dir).Reset(ctx, commit, git.KeepIgnored); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(record), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(record, []byte(b.fingerprint(dir, setupAt, files)), 0o600)
+}
+
+// fingerprint changes when setup must run again: when its inputs change, or the worktree has been replaced.
+func (b *Bench) fingerprint(dir, setupAt string, files []string) string {
+	var created time.Time
+	if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		created = info.ModTime()
+	}
+	return key(fmt.Sprintf("%s %d %q %q", setupAt, created.UnixNano(), b.setupCommands(files), b.Repo.SetupEnv))
+}
+
+// Shell runs one of the agent's commands in a worktree that Prepare made.
+func (b *Bench) Shell(ctx context.Context, dir, command string) (sandbox.Result, error) {
+	return b.Sandbox.Run(ctx, b.offlineJob(dir, command, b.folder("agent")))
+}
+
+func (b *Bench) setupCommands(files []string) []string {
+	if b.Repo.Setup != nil {
+		return b.Repo.Setup
+	}
+	return SetupCommands(files)
+}
+
+//go:embed warm_go.sh
+var warmGo string
+
+// setUp replaces dir with a worktree at commit, and runs setup there.
+func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
+	files, err := b.Clone.ListFiles(ctx, commit)
+	if err != nil {
+		return err
+	}
+	tree := b.Clone.Worktree(dir)
+	if err := tree.Remove(ctx); err != nil {
+		return err
+	}
+	if err := tree.Reset(ctx, commit, git.RemoveIgnored); err != nil {
+		return err
+	}
+	for _, command := range b.setupCommands(files) {
+		run, err := b.run(ctx, Setup, b.setupJob(dir, command))
+		if err != nil {
+			return err
+		}
+		if run.Failed() {
+			return &SetupError{*run}
+		}
+	}
+	for _, module := range goModules(files) {
+		// How this ends does not matter: what it cannot compile, the tests will.
+		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, inFolder(module, warmGo))); err != nil {
+			return err
+		}
+	}
+	return ignoreDependencies(dir, files)
+}
+
+// ignoreDependencies keeps installed packages out of commits, where the repository forgot to.
+func ignoreDependencies(dir string, files []string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, file := range files {
+		if !IsManifest(file) {
+			continue
+		}
+		for _, name := range []string{"node_modules", ".venv"} {
+			folder := path.Join(path.Dir(file), name)
+			info, err := root.Lstat(folder)
+			if err != nil || !info.IsDir() || slices.ContainsFunc(files, inside(folder)) {
+				continue
+			}
+			if err := root.WriteFile(path.Join(folder, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func inside(folder string) func(file string) bool {
+	return func(file string) bool { return strings.HasPrefix(file, folder+"/") }
+}
+
+func (b *Bench) job(dir, command string) sandbox.Job {
+	return sandbox.Job{
+		Command: command, Dir: dir, ReadOnly: []string{b.Clone.Dir()}, Cache: b.folder("shared"), Timeout: b.Timeout,
+	}
+}
+
+func (b *Bench) setupJob(dir, command string) sandbox.Job {
+	job := b.job(dir, command)
+	job.Setup, job.Env = true, b.Repo.SetupEnv
+	return job
+}
+
+func (b *Bench) offlineJob(dir, command, layer string) sandbox.Job {
+	job := b.job(dir, command)
+	job.Layer, job.Services = layer, b.Repo.Services
+	return job
+}
+
+func (b *Bench) run(ctx context.Context, stage Stage, job sandbox.Job) (*Run, error) {
+	progress := b.Progress
+	if progress == nil {
+		progress = func(Run, bool) {}
+	}
+	progress(Run{Stage: stage, Command: job.Command}, false)
+	result, err := b.Sandbox.Run(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	run := Run{Stage: stage, Command: job.Command, Result: result}
+	progress(run, true)
+	return &run, nil
+}
+
+func (b *Bench) folder(name string) string { return filepath.Join(b.Cache, name) }
+
+// key turns any text into a file name.
+func key(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }

@@ -1,0 +1,92 @@
+package proof
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"casework/internal/sandbox"
+)
+
+// The rules here read what common tools print. They miss what they do not know, so a reviewer reads the output too.
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile("(?m)" + strings.Join(patterns, "|"))
+}
+
+var (
+	buildError = anyOf(
+		`^FAIL\s.*\[(build|setup) failed\]`, `^# \S+.*\n\S+\.go:\d+:\d+: `, `^go: .*(go\.mod|go\.sum)`, // Go
+		`^error: could not compile`,                                                        // Rust
+		`^(E\s+)?(ImportError|ModuleNotFoundError|IndentationError)\b`, `ERROR collecting`, // Python
+		`^\s+File ".*\.py", line \d+\n.*\n.*\^+\nSyntaxError`,
+		`Cannot find (module|package) '`, `does not provide an export named`, `\berror TS\d+`, // JavaScript
+		`Test suite failed to run`, `Failed to resolve import`,
+		`COMPILATION ERROR`, `Compilation (failed|error)`, `\berror CS\d+`, `\(LoadError\)`, // Java, C#, Ruby
+		`^\S+\.(c|cc|cpp|h|hpp):\d+:\d+: (fatal )?error: `, `undefined reference to`,
+	)
+	noTests = anyOf(
+		`\[no test files\]`, `no tests to run`, `^\s*--- SKIP: `, `^running 0 tests`, `\b0 passed\b`, `no tests ran`,
+		`^Ran 0 tests`, `^[= ]*\d+ (skipped|deselected)\b`, `No tests? (files )?found`, `^[#ℹ] pass 0$`, `\b0 passing`,
+		`^\s*Tests:?\s+\d+ skipped`, `^0 examples`, `No tests to run`,
+	)
+	someTests = anyOf(
+		`^\s*--- PASS: `, `\b[1-9]\d* (passed|passing)\b`, `^Ran [1-9]\d* tests?`, `^[#ℹ] pass [1-9]`, `^[1-9]\d* examples?`,
+	)
+	goPackagePassed = anyOf(`^ok\s+\S+\s+(\(cached\)|[\d.]+s)(\s+coverage: [^\[\n]*)?$`)
+	failure         = anyOf(
+		`^\s*--- FAIL: (\S+)`, `^FAIL\s+(\S+)`, `^(?:FAILED|ERROR) (\S+\.py\S*)`, `^(?:FAIL|ERROR): (\S+)`,
+		`^test (\S+) \.\.\. FAILED`, `^\s*not ok \d+ - (.+)$`, `^\s*● (.+ › .+)$`, `^ FAIL  (.+)$`,
+	)
+)
+
+// obstacles keep a test from starting, whatever the code under test does.
+var obstacles = []struct {
+	sign   *regexp.Regexp
+	reason string
+}{
+	{anyOf(`(?i:connect to the docker (daemon|api))`, `docker\.sock`, `(?i:valid docker environment)`, `rootless Docker not found`),
+		"it needs Docker"},
+	{anyOf(`(?i:network is unreachable)`, `Could not resolve host`, `failure in name resolution`, `\bEAI_AGAIN\b`,
+		`lookup \S+ on \S+:53`), "it needs the network"},
+	{anyOf(`disabled by GOPROXY=off`, `\bENOTCACHED\b`, `--offline was specified`, `python[\d.]*: No module named`),
+		"it needs a dependency that setup did not fetch"},
+}
+
+// obstacle says what kept a failed run from starting, if anything did.
+func obstacle(r Run) string {
+	switch r.ExitCode {
+	case 127:
+		return "a command was not found"
+	case 126:
+		return "a command could not be executed"
+	case sandbox.ExitService:
+		return "a service failed to start"
+	}
+	for _, o := range obstacles {
+		if o.sign.MatchString(r.Output) {
+			return o.reason
+		}
+	}
+	return ""
+}
+
+// ranNoTests reports whether the output of a command that passed says that it tested nothing.
+func ranNoTests(output string) bool {
+	if !noTests.MatchString(output) || someTests.MatchString(output) {
+		return false
+	}
+	// Go says "ok" of a package whose tests were all skipped.
+	return !goPackagePassed.MatchString(output) || strings.Contains(output, "--- SKIP: ")
+}
+
+// failures returns the names of the tests and packages that an output reports as failed.
+func failures(output string) []string {
+	var names []string
+	for _, match := range failure.FindAllStringSubmatch(output, -1) {
+		if name := strings.Join(match[1:], ""); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
