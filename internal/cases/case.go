@@ -1,0 +1,188 @@
+// Package cases is the state machine of a case. It is pure: Next applies an event, and the case then names the one
+// step that should run. Running it is for others, and its result is the next event.
+//
+// A case either has a step, or waits: for an operator's answer to its question, or for a timer. It is stored as one
+// JSON document. What is bulky (the ticket, the ledger, conversations) lies in the case's folder, and is written before
+// the event that names it.
+package cases
+
+import (
+	"time"
+
+	"casework/internal/loop"
+)
+
+// A Case is one ticket or task, from its arrival to its end.
+type Case struct {
+	ID      string    `json:"id"`
+	Project string    `json:"project,omitempty"`
+	Title   string    `json:"title"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+	// Requested is set once an operator has asked for the work. It then goes first, and past the day's budget.
+	Requested bool   `json:"requested,omitempty"`
+	Repos     []Repo `json:"repos,omitempty"`
+
+	State    State     `json:"state"`
+	Step     Step      `json:"step"`
+	Question *Question `json:"question,omitempty"`
+	Halt     *Halt     `json:"halt,omitempty"`
+	// Failures counts the steps in a row that could not run, and LastCause is what the operator was told of them.
+	Failures  int       `json:"failures,omitempty"`
+	LastCause string    `json:"last_cause,omitempty"`
+	WakeAt    time.Time `json:"wake_at,omitzero"`
+	// Replies wait for the next agent that works on the case.
+	Replies []Reply `json:"replies,omitempty"`
+	Notices int     `json:"notices"` // how many there have been
+
+	Investigation *Investigation `json:"investigation,omitempty"` // nil for a task
+	Fix           *Fix           `json:"fix,omitempty"`
+	// TaskDigest is of TASK.md as casework last wrote it, so that an operator's edit can be told apart.
+	TaskDigest string `json:"task_digest,omitempty"`
+	// BudgetFrom is what the case had cost when it last got fresh limits.
+	BudgetFrom float64 `json:"budget_from,omitempty"`
+
+	// The store keeps these two itself.
+	CostUSD float64 `json:"-"`
+	Version int64   `json:"-"`
+}
+
+// A State is where a case stands, as people see it.
+type State string
+
+// The states.
+const (
+	Investigating    State = "investigating"
+	AwaitingApproval State = "awaiting_approval"
+	Answered         State = "answered" // complete, with no code to change
+	Planning         State = "planning"
+	Implementing     State = "implementing"
+	Fixed            State = "fixed"
+	NeedsOperator    State = "needs_operator"
+	Parked           State = "parked"
+	Rejected         State = "rejected"
+	Cancelled        State = "cancelled"
+)
+
+// A Repo is a repository of the case. Its settings are read from the configuration each time, by Name.
+type Repo struct {
+	Name string `json:"name"`
+	// Path is the user's own checkout, if the case was opened on one; then Ref is what they had checked out.
+	Path string `json:"path,omitempty"`
+	Ref  string `json:"ref,omitempty"`
+	// Commit is what the investigation reads.
+	Commit string `json:"commit,omitempty"`
+}
+
+// A Step is one piece of work. Its Kind is empty while the case waits.
+type Step struct {
+	Kind StepKind `json:"kind,omitempty"`
+	// Seq grows whenever a step is scheduled, claimed or dropped. Only a result with the present Seq is taken.
+	Seq int `json:"seq"`
+	// Crashes counts the engines that died during this step.
+	Crashes int `json:"crashes,omitempty"`
+
+	// The engine fills these in.
+	Owner string `json:"owner,omitempty"`
+	Job   int64  `json:"job,omitempty"`
+}
+
+// A StepKind is what a step does.
+type StepKind string
+
+// The steps.
+const (
+	Kickoff    StepKind = "kickoff"
+	Round      StepKind = "round"
+	Review     StepKind = "review"
+	WriteUp    StepKind = "write_up"
+	Prepare    StepKind = "prepare"
+	Plan       StepKind = "plan"
+	PlanReview StepKind = "plan_review"
+	WritePlan  StepKind = "write_plan"
+	Edit       StepKind = "edit"
+	Prove      StepKind = "prove"
+	DiffReview StepKind = "diff_review"
+	Deliver    StepKind = "deliver"
+	Tidy       StepKind = "tidy"
+)
+
+// Slow reports whether the step waits on an agent or a build.
+func (k StepKind) Slow() bool {
+	switch k {
+	case WriteUp, WritePlan, Deliver, Tidy:
+		return false
+	default:
+		return true
+	}
+}
+
+// Busy reports whether the case has a step to run.
+func (c *Case) Busy() bool { return c.Step.Kind != "" }
+
+// A Halt is where a parked, rejected or cancelled case would go on from.
+type Halt struct {
+	State    State     `json:"state"`
+	Step     StepKind  `json:"step,omitempty"`
+	Question *Question `json:"question,omitempty"`
+	Cause    string    `json:"cause,omitempty"`
+	Remedy   string    `json:"remedy,omitempty"`
+}
+
+// A Reply is something that a person added to the case.
+type Reply struct {
+	Text     string `json:"text"`
+	Operator bool   `json:"operator,omitempty"` // only an operator's carries authority
+}
+
+// Budget returns what the case may still spend.
+func (c *Case) Budget(limitUSD float64) float64 { return limitUSD - (c.CostUSD - c.BudgetFrom) }
+
+// A Summary is a case in brief. Its JSON is what scripts read.
+type Summary struct {
+	ID         string    `json:"case"`
+	State      State     `json:"state"`
+	Title      string    `json:"title"`
+	Project    string    `json:"project,omitempty"`
+	Exit       loop.Exit `json:"exit"`
+	Confidence int       `json:"confidence"`
+	Iterations int       `json:"iterations"`
+	CostUSD    float64   `json:"cost_usd"`
+	Branch     string    `json:"branch,omitempty"`
+	Proven     *bool     `json:"proven,omitempty"`
+	Created    time.Time `json:"created"`
+	Updated    time.Time `json:"updated"`
+}
+
+// Summary returns the case in brief. Its figures are the investigation's, or the plan's for a task.
+func (c *Case) Summary() Summary {
+	s := Summary{ID: c.ID, State: c.State, Title: c.Title, Project: c.Project, CostUSD: c.CostUSD, Created: c.Created, Updated: c.Updated}
+	var inquiry *Inquiry
+	if c.Investigation != nil {
+		inquiry = &c.Investigation.Inquiry
+	} else {
+		inquiry = &c.Fix.Planning
+	}
+	s.Exit, s.Iterations = inquiry.Loop.Exit, inquiry.Loop.Rounds
+	if inquiry.Result != nil {
+		s.Confidence = inquiry.Result.Confidence
+	}
+	if c.Question != nil && c.Question.Exit != "" {
+		s.Exit = c.Question.Exit
+	}
+	if c.Fix != nil && c.Fix.Branch != "" {
+		proven := c.Fix.Proven()
+		s.Branch, s.Proven = c.Fix.Branch, &proven
+	}
+	return s
+}
+
+// Repo returns the case's repository of this name.
+func (c *Case) Repo(name string) Repo {
+	for _, r := range c.Repos {
+		if r.Name == name {
+			return r
+		}
+	}
+	return Repo{Name: name}
+}

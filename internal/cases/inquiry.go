@@ -1,0 +1,148 @@
+package cases
+
+import (
+	"fmt"
+	"time"
+
+	"casework/internal/gate"
+	"casework/internal/loop"
+	"casework/internal/report"
+)
+
+// An Inquiry is one run of the gated loop: an investigation, or the planning of a fix.
+type Inquiry struct {
+	Loop    loop.State    `json:"loop"`
+	Result  *gate.Result  `json:"result,omitempty"`  // of the last round
+	Reviews *loop.Reviews `json:"reviews,omitempty"` // of that result
+	// Conversation is the file, in the case's folder, that the next round resumes.
+	Conversation string `json:"conversation,omitempty"`
+}
+
+// A track is an inquiry with its rules and its steps.
+type track struct {
+	*Inquiry
+	loop.Pipeline
+	noun                 string
+	round, review, write StepKind
+}
+
+func (m *move) track() track {
+	if m.State == Planning {
+		return track{&m.Fix.Planning, loop.TaskAnalysis(m.Config.TaskAnalysis), "Plan", Plan, PlanReview, WritePlan}
+	}
+	return track{&m.Investigation.Inquiry, loop.Investigation(m.Config.Investigation), "Round", Round, Review, WriteUp}
+}
+
+func (m *move) follow(t track, d loop.Decision) {
+	switch d.Step {
+	case loop.Again:
+		if d.Force != "" {
+			m.tell(Caught, "%s: %s", d.Force, d.Why)
+		}
+		m.run(t.round)
+	case loop.Review:
+		m.run(t.review)
+	case loop.Stopped:
+		if len(m.Replies) > 0 && m.Replies[len(m.Replies)-1].Operator && t.Loop.Exit != loop.Budget && t.Loop.Exit != loop.Timeout {
+			t.Loop = loop.Renew(t.Loop) // an operator spoke during the last step, and has yet to be heard
+			m.run(t.round)
+			return
+		}
+		m.run(t.write)
+	}
+}
+
+// RoundDone is the result of Round or Plan.
+type RoundDone struct {
+	Result       gate.Result
+	Design       *report.Design // of Plan
+	Ledger       string         // of Round: the file with what it saw
+	Conversation string
+	Heard        int // replies
+	Took         time.Duration
+}
+
+// mostFindings bounds what one round adds to the case's story. The agent is told of all.
+const mostFindings = 4
+
+func (e RoundDone) apply(m *move) error {
+	t := m.track()
+	m.heard(e.Heard)
+	t.Result, t.Reviews, t.Conversation = &e.Result, nil, e.Conversation
+	if e.Design != nil {
+		m.Fix.Design = e.Design
+	} else {
+		m.Investigation.Ledger = append(m.Investigation.Ledger, e.Ledger)
+	}
+	var d loop.Decision
+	t.Loop, d = loop.AfterRound(t.Loop, t.Pipeline, e.Result, e.Took, m.overBudget())
+
+	m.tell(Progress, "%s %d: %s", t.noun, t.Loop.Rounds, standing(e.Result))
+	told := 0
+	for _, f := range e.Result.Findings {
+		if (f.Block || f.Gate == e.Result.CappedBy()) && told < mostFindings {
+			m.tell(Caught, "%s", f)
+			told++
+		}
+	}
+	m.follow(t, d)
+	return nil
+}
+
+func standing(r gate.Result) string {
+	s := fmt.Sprintf("confidence %d%%", r.Confidence)
+	if r.Confidence != r.Claimed {
+		s += fmt.Sprintf(" (the agent claims %d%%)", r.Claimed)
+	}
+	verified := 0
+	for _, v := range r.Verdicts {
+		if v.Verified {
+			verified++
+		}
+	}
+	if len(r.Verdicts) > 0 {
+		s += fmt.Sprintf(", %d of %s verified", verified, count(len(r.Verdicts), "citation"))
+	}
+	return s + "."
+}
+
+// Reviewed is the result of Review or PlanReview.
+type Reviewed struct {
+	Reviews loop.Reviews
+	Took    time.Duration
+}
+
+func (e Reviewed) apply(m *move) error {
+	t := m.track()
+	*t.Result, t.Reviews = gate.Reviewed(*t.Result, e.Reviews.Review, m.Config.Gates), &e.Reviews
+	var d loop.Decision
+	t.Loop, d = loop.AfterReviews(t.Loop, t.Pipeline, *t.Result, e.Reviews, e.Took, m.overBudget())
+	switch {
+	case d.Exit == loop.Complete:
+		m.tell(Passed, "%s", d.Why)
+	case d.Step == loop.Again:
+		m.tell(Caught, "%s", d.Why)
+	}
+	m.follow(t, d)
+	return nil
+}
+
+// CutShort is the result of an agent's step that ran out of time or money. Like Failed, it is an error too.
+type CutShort struct {
+	Exit loop.Exit
+	Took time.Duration
+}
+
+func (e CutShort) Error() string { return "cut short: " + string(e.Exit) }
+
+func (e CutShort) apply(m *move) error {
+	if m.State == Implementing {
+		m.implementationCutShort(e.Exit)
+		return nil
+	}
+	t := m.track()
+	var d loop.Decision
+	t.Loop, d = loop.Stop(loop.Worked(t.Loop, e.Took), e.Exit)
+	m.follow(t, d)
+	return nil
+}

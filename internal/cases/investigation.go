@@ -1,0 +1,67 @@
+package cases
+
+import (
+	"slices"
+	"time"
+
+	"casework/internal/loop"
+	"casework/internal/report"
+)
+
+// An Investigation is the search for a ticket's cause.
+type Investigation struct {
+	Inquiry
+	Slate *report.Slate `json:"slate,omitempty"`
+	// Ledger lists the files, in the case's folder, that hold what the committed steps saw.
+	Ledger []string `json:"ledger,omitempty"`
+}
+
+// Actions returns what the investigation proposes so far.
+func (i *Investigation) Actions() []report.Action {
+	if i == nil || i.Result == nil {
+		return nil
+	}
+	return i.Result.Report.Actions
+}
+
+// KickedOff is the result of Kickoff.
+type KickedOff struct {
+	Repos  []Repo // pinned
+	Slate  report.Slate
+	Ledger string
+	Took   time.Duration
+}
+
+func (e KickedOff) apply(m *move) error {
+	i := m.Investigation
+	m.Repos, i.Slate, i.Ledger, i.Loop = e.Repos, &e.Slate, []string{e.Ledger}, loop.Worked(i.Loop, e.Took)
+	for _, r := range e.Repos {
+		m.tell(Progress, "Reading %s at %.10s.", r.Name, r.Commit)
+	}
+	m.tell(Progress, "Locked %d hypotheses before looking at any evidence.", len(e.Slate.Hypotheses))
+	m.run(Round)
+	return nil
+}
+
+// WrittenUp is the result of WriteUp.
+type WrittenUp struct{ TaskDigest string }
+
+func (e WrittenUp) apply(m *move) error {
+	m.TaskDigest = e.TaskDigest
+	i, q := m.Investigation, Question{Kind: AskTask}
+	if slices.ContainsFunc(i.Actions(), func(a report.Action) bool { return a.Kind == report.CodeChange }) && len(m.Repos) > 0 {
+		q.Version = report.ActionsVersion(i.Actions())
+	}
+	switch {
+	case i.Loop.Exit != loop.Complete:
+		q.Text = "The investigation ended as " + string(i.Loop.Exit) + ". " + i.Loop.Why
+		m.ask(NeedsOperator, q)
+	case q.Version == "":
+		m.State = Answered
+		m.tell(Asks, "The analysis is complete, and there is no code for casework to change.")
+	default:
+		q.Text = "The analysis is complete, and its fix waits for approval."
+		m.ask(AwaitingApproval, q)
+	}
+	return nil
+}

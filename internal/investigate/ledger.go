@@ -1,0 +1,53 @@
+package investigate
+
+import (
+	"fmt"
+	"slices"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/ledger"
+)
+
+// A case's ledger is stored as pages, one for each step. Only the pages that the case lists count, so an attempt that
+// was never committed is not evidence.
+
+// loaded is a ledger in memory, which spares each round the reading of all before it.
+type loaded struct {
+	*ledger.Ledger
+	pages []string
+}
+
+func (l *loaded) add(page string, entries []ledger.Entry) {
+	l.Add(entries...)
+	l.pages = append(l.pages, page)
+}
+
+// takeLedger returns the case's ledger and forgets it, so that a case which goes no further holds no memory.
+func (s *Steps) takeLedger(c *cases.Case) (*loaded, error) {
+	pages := c.Investigation.Ledger
+	if kept, ok := s.ledgers.LoadAndDelete(c.ID); ok && slices.Equal(kept.(*loaded).pages, pages) {
+		return kept.(*loaded), nil
+	}
+	book := &loaded{Ledger: ledger.New()}
+	for _, page := range pages {
+		var entries []ledger.Entry
+		if err := s.Home.Case(c.ID).ReadJSON(page, &entries); err != nil {
+			return nil, fmt.Errorf("read the ledger: %w", err)
+		}
+		book.add(page, entries)
+	}
+	return book, nil
+}
+
+// Forget frees what is kept in memory between a case's rounds.
+func (s *Steps) Forget(c *cases.Case) { s.ledgers.Delete(c.ID) }
+
+func (s *Steps) writePage(c *cases.Case, entries []ledger.Entry) (string, error) {
+	page := fmt.Sprintf("ledger/%03d.json", c.Step.Seq)
+	return page, s.Home.Case(c.ID).WriteJSON(page, entries)
+}
+
+func ticketEntry(text string) ledger.Entry {
+	return ledger.Entry{Call: agent.Call{Tool: "ticket", Output: text}, Origin: ledger.Ticket}
+}

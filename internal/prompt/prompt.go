@@ -1,0 +1,87 @@
+// Package prompt turns what casework knows into what an agent is told. Each brief is a Go type with a template of its
+// own. The templates are embedded; a file of the same name in the team's prompts folder replaces one, and is read
+// afresh for each run.
+package prompt
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"casework/internal/text"
+)
+
+//go:embed templates
+var builtIn embed.FS
+
+// DefaultSOP is the standard operating procedure of a project that has none of its own.
+//
+//go:embed SOP.md
+var DefaultSOP string
+
+// A Brief is the data of one prompt.
+type Brief interface{ template() string }
+
+var defaults = template.Must(template.New("").Funcs(template.FuncMap{
+	"quote": quote,
+	"clip":  func(limit int, s string) string { return text.Clip(s, limit) },
+	"json":  indentJSON,
+	"join":  strings.Join,
+}).ParseFS(builtIn, "templates/*.md"))
+
+// Render writes a brief out. The folder of overrides may be "".
+func Render(overrides string, brief Brief) (string, error) {
+	templates, err := load(overrides)
+	if err != nil {
+		return "", fmt.Errorf("prompts: %w", err)
+	}
+	var out strings.Builder
+	if err := templates.ExecuteTemplate(&out, brief.template()+".md", brief); err != nil {
+		return "", fmt.Errorf("prompts: %w", err)
+	}
+	return strings.TrimSpace(out.String()) + "\n", nil
+}
+
+func load(overrides string) (*template.Template, error) {
+	if overrides == "" {
+		return defaults, nil
+	}
+	files, err := os.ReadDir(overrides)
+	if err != nil {
+		return nil, err
+	}
+	templates := template.Must(defaults.Clone())
+	for _, file := range files {
+		if defaults.Lookup(file.Name()) == nil {
+			continue
+		}
+		source, err := text.ReadFile(filepath.Join(overrides, file.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if _, err := templates.New(file.Name()).Parse(source); err != nil {
+			return nil, err
+		}
+	}
+	return templates, nil
+}
+
+// quote sets untrusted text between tags that the text itself cannot close.
+func quote(tag, s string) string {
+	closer := regexp.MustCompile(`(?i)<(\s*/\s*` + regexp.QuoteMeta(tag) + `)`)
+	return "<" + tag + ">\n" + closer.ReplaceAllString(strings.TrimRight(s, "\n"), "&lt;$1") + "\n</" + tag + ">"
+}
+
+func indentJSON(value any) (string, error) {
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", " ")
+	err := enc.Encode(value)
+	return strings.TrimSpace(out.String()), err
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"casework/internal/cases"
+)
+
+// ErrNoCase means that no case has the name.
+var ErrNoCase = errors.New("no such case")
+
+const selectCase = `SELECT document, version, cost_usd FROM cases JOIN documents ON case_id = id WHERE id = $1`
+
+func scanCase(row *sql.Row) (*cases.Case, error) {
+	var c cases.Case
+	var document []byte
+	if err := row.Scan(&document, &c.Version, &c.CostUSD); errors.Is(err, sql.ErrNoRows) {
+		return nil, ErrNoCase
+	} else if err != nil {
+		return nil, err
+	}
+	return &c, json.Unmarshal(document, &c)
+}
+
+// Case returns the case with this id.
+func (s *Store) Case(ctx context.Context, id string) (*cases.Case, error) {
+	return scanCase(s.read.QueryRowContext(ctx, selectCase, id))
+}
+
+// Version returns a number that grows with each change to a case.
+func (s *Store) Version(ctx context.Context, id string) (version int64, err error) {
+	err = s.read.QueryRowContext(ctx, `SELECT version FROM cases WHERE id = $1`, id).Scan(&version)
+	return version, err
+}
+
+// Find returns the case that name stands for: its id, or a start or an end of it that no other case has.
+func (s *Store) Find(ctx context.Context, name string) (*cases.Case, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if c, err := s.Case(ctx, name); !errors.Is(err, ErrNoCase) {
+		return c, err
+	}
+	literal := strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(name)
+	ids, err := collect(ctx, s.read, one[string],
+		`SELECT id FROM cases WHERE id LIKE $1 ESCAPE '\' OR id LIKE $2 ESCAPE '\' LIMIT 5`, literal+"%", "%-"+literal)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(ids) == 0 || name == "":
+		return nil, fmt.Errorf("%w: %q; `casework list` shows them all", ErrNoCase, name)
+	case len(ids) > 1:
+		slices.Sort(ids)
+		return nil, fmt.Errorf("%q could mean %s; give more of the name", name, strings.Join(ids, " or "))
+	}
+	return s.Case(ctx, ids[0])
+}
+
+// List returns every case, newest first.
+func (s *Store) List(ctx context.Context) ([]cases.Summary, error) {
+	return collect(ctx, s.read, func(rows *sql.Rows, summary *cases.Summary) error {
+		var data sql.RawBytes
+		var cost float64
+		if err := rows.Scan(&data, &cost); err != nil {
+			return err
+		}
+		err := json.Unmarshal(data, summary)
+		summary.CostUSD = cost
+		return err
+	}, `SELECT summary, cost_usd FROM cases ORDER BY created DESC, id`)
+}
+
+// A Claim says which engine runs a case's step.
+type Claim struct{ Case, Owner string }
+
+// Claims returns a claim for each case that has a step to run.
+func (s *Store) Claims(ctx context.Context) ([]Claim, error) {
+	return collect(ctx, s.read, func(rows *sql.Rows, c *Claim) error { return rows.Scan(&c.Case, &c.Owner) },
+		`SELECT id, owner FROM cases WHERE owner IS NOT NULL`)
+}
+
+// Due returns the cases whose timer has run out.
+func (s *Store) Due(ctx context.Context, now time.Time) ([]string, error) {
+	return collect(ctx, s.read, one[string], `SELECT id FROM cases WHERE wake_at <= $1 ORDER BY wake_at`, now.UnixMilli())
+}
+
+// Lock returns a case, which no other transaction can change until this one ends.
+func (tx Tx) Lock(ctx context.Context, id string) (*cases.Case, error) {
+	if _, err := tx.SQL.ExecContext(ctx, `UPDATE cases SET version = version + 1 WHERE id = $1`, id); err != nil {
+		return nil, err
+	}
+	return scanCase(tx.SQL.QueryRowContext(ctx, selectCase, id))
+}
+
+// Save writes a case that is new, or locked.
+func (tx Tx) Save(ctx context.Context, c *cases.Case) error {
+	document, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	summary, err := json.Marshal(c.Summary())
+	if err != nil {
+		return err
+	}
+	owner := sql.NullString{String: c.Step.Owner, Valid: c.Busy()}
+	wake := sql.NullInt64{Int64: c.WakeAt.UnixMilli(), Valid: !c.WakeAt.IsZero()}
+	if _, err := tx.SQL.ExecContext(ctx, `
+		INSERT INTO cases (id, created, owner, wake_at, summary) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET owner = $3, wake_at = $4, summary = $5`,
+		c.ID, c.Created.UnixMilli(), owner, wake, string(summary)); err != nil {
+		return err
+	}
+	_, err = tx.SQL.ExecContext(ctx,
+		`INSERT INTO documents (case_id, document) VALUES ($1, $2) ON CONFLICT (case_id) DO UPDATE SET document = $2`,
+		c.ID, string(document))
+	return err
+}

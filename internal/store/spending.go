@@ -1,0 +1,51 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// A Charge is what one agent run cost.
+type Charge struct {
+	Case string    `json:"case"`
+	Run  string    `json:"run"`
+	Role string    `json:"role"`
+	At   time.Time `json:"at"`
+	USD  float64   `json:"usd"`
+}
+
+// Spend records a charge, once for each run. It stands apart from the case's events, because a run whose result is
+// never committed has been paid for all the same.
+func (s *Store) Spend(ctx context.Context, c Charge) error {
+	return s.Tx(ctx, func(tx Tx) error {
+		isNew, err := tx.inserted(ctx,
+			`INSERT INTO spending (case_id, run, role, at, usd) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+			c.Case, c.Run, c.Role, c.At.UnixMilli(), c.USD)
+		if !isNew {
+			return err
+		}
+		_, err = tx.SQL.ExecContext(ctx,
+			`UPDATE cases SET cost_usd = cost_usd + $2, version = version + 1 WHERE id = $1`, c.Case, c.USD)
+		return err
+	})
+}
+
+func scanCharge(rows *sql.Rows, c *Charge) error {
+	var at int64
+	err := rows.Scan(&c.Case, &c.Run, &c.Role, &at, &c.USD)
+	c.At = time.UnixMilli(at)
+	return err
+}
+
+// Charges returns a case's charges, oldest first.
+func (s *Store) Charges(ctx context.Context, caseID string) ([]Charge, error) {
+	return collect(ctx, s.read, scanCharge,
+		`SELECT case_id, run, role, at, usd FROM spending WHERE case_id = $1 ORDER BY at, run`, caseID)
+}
+
+// SpentSince returns what all cases have cost since a time.
+func (s *Store) SpentSince(ctx context.Context, since time.Time) (usd float64, err error) {
+	err = s.read.QueryRowContext(ctx, `SELECT COALESCE(SUM(usd), 0) FROM spending WHERE at >= $1`, since.UnixMilli()).Scan(&usd)
+	return usd, err
+}

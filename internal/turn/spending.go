@@ -1,0 +1,71 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/store"
+)
+
+// runName is unique in a case, because no step number is used twice: 007-reviewer, 007-reviewer-repair1.
+func runName(seq int, role agent.Role, attempt int) string {
+	name := fmt.Sprintf("%03d-%s", seq, role)
+	if attempt > 0 {
+		name += fmt.Sprintf("-repair%d", attempt)
+	}
+	return name
+}
+
+func (r *Runner) charge(ctx context.Context, caseID, run string, usd float64) error {
+	_, rest, _ := strings.Cut(run, "-")
+	role, _, _ := strings.Cut(rest, "-")
+	return r.Store.Spend(ctx, store.Charge{Case: caseID, Run: run, Role: role, At: r.Now(), USD: usd})
+}
+
+// Settle charges the case for the runs that were killed before they could be. None of its runs may be under way.
+func (r *Runner) Settle(ctx context.Context, c *cases.Case) error {
+	folder := r.Home.Case(c.ID)
+	runs, _ := os.ReadDir(folder.Path("runs")) // none, before the first
+	charges, err := r.Store.Charges(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if !run.IsDir() || slices.ContainsFunc(charges, func(charge store.Charge) bool { return charge.Run == run.Name() }) {
+			continue
+		}
+		usd := r.Agent.Spent(folder.Run(run.Name()).Path())
+		if err := r.charge(ctx, c.ID, run.Name(), usd); err != nil {
+			return err
+		}
+		c.CostUSD += usd
+	}
+	return nil
+}
+
+// Today returns the start of the day that the daily budget counts.
+func Today(now time.Time) time.Time {
+	year, month, day := now.Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, now.Location())
+}
+
+func (r *Runner) checkDay(ctx context.Context, c *cases.Case) error {
+	if c.Requested {
+		return nil
+	}
+	spent, err := r.Store.SpentSince(ctx, Today(r.Now()))
+	if err != nil || spent < r.Config.Limits.DayUSD {
+		return err
+	}
+	return cases.Failed{
+		Cause:   fmt.Sprintf("today's budget of $%.2f is spent", r.Config.Limits.DayUSD),
+		Remedy:  "wait for tomorrow, or retry the case to run it now",
+		Passing: true,
+	}
+}

@@ -1,0 +1,125 @@
+// Package turn asks an agent one question on a case's behalf, and returns a valid answer or says why there is none.
+// All that every role needs is here once: the limits on time, money and agents, the record of the run, and repairs.
+package turn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/config"
+	"casework/internal/gateway"
+	"casework/internal/home"
+	"casework/internal/ledger"
+	"casework/internal/prompt"
+	"casework/internal/report"
+	"casework/internal/secret"
+	"casework/internal/store"
+)
+
+// A Runner runs the turns of all cases in a process.
+type Runner struct {
+	Home    home.Home
+	Store   *store.Store
+	Config  *config.Config
+	Agent   agent.Agent
+	Gateway *gateway.Gateway
+	Now     func() time.Time
+}
+
+// A Turn is one question.
+type Turn struct {
+	Role   agent.Role
+	Brief  prompt.Brief
+	Access agent.Access
+	Dirs   []string // the first is the working folder
+	Tools  []gateway.Tool
+	Time   time.Duration // for the answer and its repairs together
+
+	// Thread names a conversation that later turns go on with. Without it, none is kept.
+	Thread string
+	// Resume is the Conversation of the last Reply in the thread that was committed.
+	Resume string
+}
+
+// A Reply is a valid answer, and how it came about.
+type Reply[T report.Answer] struct {
+	Answer       T
+	Seen         []ledger.Entry
+	Conversation string // relative to the case's folder
+	Took         time.Duration
+}
+
+const repairs = 2
+
+// Ask runs a turn. An answer that does not parse, or that check (which may be nil) refuses, goes back for repair.
+// The error is a cases.CutShort when time or money ran out.
+func Ask[T report.Answer](ctx context.Context, r *Runner, c *cases.Case, t Turn, check func(T) error) (reply Reply[T], err error) {
+	unlock, err := r.Home.Slot(ctx, "agent", r.Config.Limits.Agents)
+	if err != nil {
+		return reply, err
+	}
+	defer unlock()
+	s, err := r.open(ctx, c, t, report.Schema[T]())
+	if err != nil {
+		return reply, err
+	}
+	defer s.close()
+
+	brief := t.Brief
+	for attempt := 0; ; attempt++ {
+		raw, problem := s.run(ctx, attempt, brief)
+		if problem == nil {
+			reply.Answer, problem = parse(raw, check)
+		} else if !errors.Is(problem, agent.ErrNoAnswer) {
+			return reply, problem
+		}
+		switch {
+		case problem == nil:
+			reply.Seen, reply.Took = s.seen(), s.took
+			reply.Conversation, err = s.keepConversation()
+			return reply, err
+		case attempt == repairs:
+			return reply, cases.Failed{
+				Cause:  fmt.Sprintf("the %s gave no usable answer in %d attempts: %v", t.Role, repairs+1, problem),
+				Remedy: "read the last run in " + s.folder.Path("runs") + ", and retry the case, with another model if it happens again",
+			}
+		case s.canResume():
+			brief = prompt.Repair{Problem: problem.Error()}
+		}
+	}
+}
+
+func parse[T report.Answer](raw json.RawMessage, check func(T) error) (T, error) {
+	answer, err := report.Parse[T](json.RawMessage(secret.Scrub(string(raw))))
+	if err == nil && check != nil {
+		err = check(answer)
+	}
+	return answer, err
+}
+
+// A record collects what a turn saw. The agent's stream and the gateway both write to it.
+type record struct {
+	mu      sync.Mutex
+	entries []ledger.Entry
+}
+
+func (r *record) add(origin ledger.Origin, call agent.Call) {
+	call.Output = secret.Scrub(call.Output)
+	call.Input = json.RawMessage(secret.Scrub(string(call.Input)))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.entries = append(r.entries, ledger.Entry{Call: call, Origin: origin})
+}
+
+func (r *record) seen() []ledger.Entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.entries)
+}

@@ -1,0 +1,127 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/gateway"
+	"casework/internal/git"
+	"casework/internal/home"
+	"casework/internal/prompt"
+	"casework/internal/text"
+	"casework/internal/ticket"
+)
+
+// A View is all that one agent run may read.
+type View struct {
+	Scene prompt.Scene
+	Dirs  []string // the checkouts, and last the attachments
+	Tools []gateway.Tool
+	Down  []agent.Call // a failed call for each server that cannot be reached
+}
+
+// A Pin fixes a repository at a commit.
+type Pin struct{ Repo, Commit string }
+
+const listedAttachments = 50
+
+// Scene returns the case's ticket, attachments and waiting replies.
+func (w *Workspace) Scene(c *cases.Case) (prompt.Scene, error) {
+	folder := w.home.Case(c.ID)
+	t, err := ticket.Load(folder)
+	if err != nil {
+		return prompt.Scene{}, err
+	}
+	scene := prompt.Scene{Ticket: t.Text, Replies: c.Replies}
+	files, err := ticket.Attachments(folder)
+	for _, f := range files[:min(len(files), listedAttachments)] {
+		scene.Attachments = append(scene.Attachments, prompt.File{Path: f.Path, Size: humanize.Bytes(uint64(f.Size))})
+	}
+	scene.MoreAttachments = len(files) - len(scene.Attachments)
+	return scene, err
+}
+
+// View checks the pinned repositories out, and connects the project's tool servers, all at once.
+func (w *Workspace) View(ctx context.Context, c *cases.Case, pins []Pin) (View, error) {
+	scene, err := w.Scene(c)
+	if err != nil {
+		return View{}, err
+	}
+	var group errgroup.Group
+	scene.Repos = make([]prompt.Repo, len(pins))
+	past := make(history, len(pins))
+	for i, pin := range pins {
+		group.Go(func() error {
+			repo, err := w.Repo(ctx, c, pin.Repo)
+			if err != nil {
+				return err
+			}
+			past[i] = repoHistory{pin.Repo, git.History{Clone: repo.Clone, Pin: pin.Commit}}
+			scene.Repos[i], err = w.Checkout(ctx, repo, pin.Commit)
+			return err
+		})
+	}
+	servers := slices.Sorted(maps.Keys(w.config.Projects[c.Project].MCP))
+	tools, failures := make([][]gateway.Tool, len(servers)), make([]error, len(servers))
+	for i, name := range servers {
+		group.Go(func() error {
+			tools[i], failures[i] = w.Server(c.Project, name).Tools(ctx)
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return View{}, err
+	}
+
+	view := View{Scene: scene, Tools: slices.Concat(past.tools(), slices.Concat(tools...))}
+	for _, repo := range scene.Repos {
+		view.Dirs = append(view.Dirs, repo.Dir)
+	}
+	view.Dirs = append(view.Dirs, w.home.Case(c.ID).Path(home.AttachmentsDir))
+	for i, failure := range failures {
+		if failure != nil {
+			view.Down = append(view.Down, agent.Call{Tool: servers[i], Output: failure.Error(), Failed: true})
+			view.Scene.Down = append(view.Scene.Down, servers[i]+": "+text.Line(failure.Error(), 300))
+		}
+	}
+	return view, ctx.Err()
+}
+
+// Checkout returns the shared, read-only tree of a commit.
+func (w *Workspace) Checkout(ctx context.Context, r *Repo, commit string) (prompt.Repo, error) {
+	shown := prompt.Repo{Name: r.Name, Commit: commit, Dir: w.home.Path("checkouts", commit, r.Name)}
+	if err := r.Clone.Checkout(ctx, commit, shown.Dir); err != nil {
+		return shown, fmt.Errorf("check out %s: %w", r.Name, err)
+	}
+	if err := os.Chtimes(filepath.Dir(shown.Dir), time.Time{}, time.Now()); err != nil { // for Prune
+		return shown, err
+	}
+	// An agent's own loading of these files is off, as it would bring the repository's hooks and settings along.
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		guide, err := readInside(shown.Dir, name)
+		if err == nil && !slices.ContainsFunc(shown.Guides, func(g prompt.Guide) bool { return g.Text == guide }) {
+			shown.Guides = append(shown.Guides, prompt.Guide{Name: name, Text: guide})
+		}
+	}
+	return shown, nil
+}
+
+// readInside follows no link out of dir.
+func readInside(dir, name string) (string, error) {
+	f, err := os.OpenInRoot(dir, name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return text.Read(f)
+}
