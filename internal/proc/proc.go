@@ -1,42 +1,39 @@
 // Package proc runs child processes that cannot outlive their job, even when casework is killed with SIGKILL.
+//
+// It works by process group, so a process that starts a session of its own escapes. For code that casework does not
+// trust, the sandbox closes that gap.
 package proc
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
 
 // The keeper leads the process group. Its standard input is a pipe from casework, so it wakes however casework ends.
 // SIGTERM comes first, because an agent saves its conversation and cost on it.
-const keeper = `trap '' INT TERM HUP; read _; kill -TERM 0; sleep 1; kill -KILL 0`
+const keeper = `trap '' INT TERM HUP QUIT; echo; read _; kill -TERM 0; sleep 1; kill -KILL 0`
 
 // A Group is a process group that ends with Close, or with casework.
 type Group struct {
 	keeper *exec.Cmd
-	alive  *os.File
+	closed sync.Once
 }
 
 // Adopt prepares cmd, which has not started, to run in a new Group. If cmd has a context, its end interrupts the
-// group, and kills cmd after grace.
+// group, and kills cmd after grace; with a grace of 0, never.
 func Adopt(cmd *exec.Cmd, grace time.Duration) (*Group, error) {
-	r, w, err := os.Pipe()
+	g, err := start()
 	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	g := &Group{keeper: exec.Command("/bin/sh", "-c", keeper), alive: w}
-	g.keeper.Stdin = r
-	g.keeper.Env = []string{"PATH=/usr/bin:/bin"}
-	g.keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := g.keeper.Start(); err != nil {
-		w.Close()
 		return nil, fmt.Errorf("start a process group: %w", err)
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.keeper.Process.Pid}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pgid = true, g.keeper.Process.Pid
 	cmd.WaitDelay = grace
 	if cmd.Cancel != nil {
 		cmd.Cancel = func() error { return g.signal(syscall.SIGINT) }
@@ -44,16 +41,40 @@ func Adopt(cmd *exec.Cmd, grace time.Duration) (*Group, error) {
 	return g, nil
 }
 
-func (g *Group) signal(s syscall.Signal) error { return syscall.Kill(-g.keeper.Process.Pid, s) }
-
-// Close kills whatever is left of the group.
-func (g *Group) Close() {
-	_ = g.signal(syscall.SIGKILL) // fails only when the group is gone already
-	_ = g.keeper.Wait()
-	g.alive.Close()
+// start returns once the keeper ignores signals. Before that, an early interrupt of the group would end it.
+func start() (*Group, error) {
+	g := &Group{keeper: exec.Command("/bin/sh", "-c", keeper)}
+	g.keeper.Env = []string{"PATH=/usr/bin:/bin"}
+	g.keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := g.keeper.StdinPipe(); err != nil { // it stays open until Wait
+		return nil, err
+	}
+	ready, err := g.keeper.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := g.keeper.Start(); err != nil {
+		return nil, err
+	}
+	if _, err := ready.Read(make([]byte, 1)); err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
 }
 
-// Run runs cmd to its end, and then kills what it left behind.
+func (g *Group) signal(s syscall.Signal) error { return syscall.Kill(-g.keeper.Process.Pid, s) }
+
+// Close kills whatever is left of the group. A second Close does nothing, since the id may be another's by then.
+func (g *Group) Close() {
+	g.closed.Do(func() {
+		_ = g.signal(syscall.SIGKILL) // fails only when the group is gone already
+		_ = g.keeper.Wait()
+	})
+}
+
+// Run runs cmd to its end, and then kills what it left behind. If a leftover holds open an output that is not
+// a file, Run first waits for it for grace.
 func Run(cmd *exec.Cmd, grace time.Duration) error {
 	g, err := Adopt(cmd, grace)
 	if err != nil {
