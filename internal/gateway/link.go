@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"casework/internal/config"
@@ -28,6 +29,7 @@ type link struct {
 	stop    func() // ends the transport, and with it any request in flight
 	stderr  proc.Tail
 	refused atomic.Pointer[Unauthorized]
+	stale   atomic.Bool // the server may have forgotten the session
 }
 
 func dial(ctx context.Context, name string, cfg config.MCPServer) (*link, error) {
@@ -46,6 +48,7 @@ func dial(ctx context.Context, name string, cfg config.MCPServer) (*link, error)
 		return nil, err
 	}
 	client := mcp.NewClient(identity, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	client.AddSendingMiddleware(uncached)
 	keep := context.AfterFunc(ctx, l.stop)
 	l.session, err = client.Connect(ctx, transport, nil)
 	keep()
@@ -65,6 +68,23 @@ func dial(ctx context.Context, name string, cfg config.MCPServer) (*link, error)
 		l.close()
 	}()
 	return l, nil
+}
+
+// uncached keeps the client from remembering a list of tools, since a probe must reach the server.
+func uncached(send mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		result, err := send(ctx, method, req)
+		if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
+			list.TTLMs = 0
+		}
+		return result, err
+	}
+}
+
+// survives reports whether err concerns one request alone, such as a 429, so that others in flight may go on.
+func (l *link) survives(err error) bool {
+	_, rejected := errors.AsType[*jsonrpc.Error](err)
+	return rejected && !errors.Is(err, mcp.ErrSessionMissing) && !l.stale.Load() && l.refused.Load() == nil
 }
 
 // explain adds what the link saw to an error of the protocol, which is often a bare EOF.
@@ -121,6 +141,9 @@ func (l *link) overHTTP(name string, cfg config.MCPServer) (mcp.Transport, error
 		forget := context.AfterFunc(alive, cancel)
 		done := func() { forget(); cancel() }
 		r = r.Clone(ctx)
+		if r.Response == nil { // not a redirect
+			r.URL = endpoint
+		}
 		for key, value := range cfg.Headers {
 			r.Header.Set(key, value)
 		}
@@ -132,11 +155,16 @@ func (l *link) overHTTP(name string, cfg config.MCPServer) (mcp.Transport, error
 		if resp.StatusCode == http.StatusUnauthorized {
 			l.refused.Store(&Unauthorized{Server: name, Challenge: resp.Header.Get("WWW-Authenticate")})
 		}
+		// For a session that they do not know, many servers answer 400 in place of 404.
+		if resp.StatusCode == http.StatusBadRequest && r.Header.Get("Mcp-Session-Id") != "" {
+			l.stale.Store(true)
+		}
 		resp.Body = body{resp.Body, done}
 		return resp, nil
 	}
 	return &mcp.StreamableClientTransport{
-		Endpoint:             cfg.URL,
+		// Errors quote this, and the model reads them. A key can be anywhere in the rest of the URL, which send restores.
+		Endpoint:             (&url.URL{Scheme: endpoint.Scheme, User: endpoint.User, Host: endpoint.Host}).String(),
 		HTTPClient:           &http.Client{Transport: roundTripper(send)},
 		DisableStandaloneSSE: true,
 	}, nil

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"casework/internal/config"
@@ -33,17 +32,19 @@ func (u *Unauthorized) Error() string {
 
 // An Upstream is one of a team's own MCP servers. It is safe for concurrent use, and meant to be kept between runs.
 type Upstream struct {
-	name string
-	cfg  config.MCPServer
+	name   string
+	cfg    config.MCPServer
+	open   context.Context // until Close
+	cancel context.CancelFunc
 
-	turn   chan struct{} // a lock on the fields below, for which a caller can stop waiting
-	link   *link
-	closed bool
+	turn chan struct{} // a lock on link, for which a caller can stop waiting
+	link *link
 }
 
 // NewUpstream returns a server that is connected on first use, and again after a failure.
 func NewUpstream(name string, cfg config.MCPServer) *Upstream {
-	return &Upstream{name: name, cfg: cfg, turn: make(chan struct{}, 1)}
+	open, cancel := context.WithCancel(context.Background())
+	return &Upstream{name: name, cfg: cfg, open: open, cancel: cancel, turn: make(chan struct{}, 1)}
 }
 
 // Tools returns the tools that an agent may call, named server__tool and sorted.
@@ -92,9 +93,9 @@ func (u *Upstream) Probe(ctx context.Context) error {
 
 // Close disconnects for good, and ends the server's process if it has one.
 func (u *Upstream) Close() {
+	u.cancel()
 	u.turn <- struct{}{}
 	defer func() { <-u.turn }()
-	u.closed = true
 	if u.link != nil {
 		u.link.close()
 	}
@@ -146,7 +147,7 @@ func (u *Upstream) request(
 			if err = send(ctx, l.session); err == nil {
 				return nil
 			}
-			if parent.Err() == nil && !isReply(err) {
+			if parent.Err() == nil && !l.survives(err) {
 				l.close()
 				err = l.explain(err)
 				if !retried && ctx.Err() == nil && safe(err) {
@@ -160,19 +161,12 @@ func (u *Upstream) request(
 		switch {
 		case parent.Err() != nil:
 			return parent.Err()
-		case ctx.Err() != nil:
+		case ctx.Err() != nil && l != nil:
 			return fmt.Errorf("the MCP server %s did not answer within %s", u.name, limit)
 		default:
 			return fmt.Errorf("the MCP server %s: %s", u.name, secret.Scrub(err.Error()))
 		}
 	}
-}
-
-// isReply reports whether the server turned down this one request, over a link that is sound.
-func isReply(err error) bool {
-	const rejectedByTransport = -32005
-	reply, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && reply.Code != rejectedByTransport && !errors.Is(err, mcp.ErrSessionMissing)
 }
 
 func (u *Upstream) connect(ctx context.Context) (*link, error) {
@@ -182,14 +176,20 @@ func (u *Upstream) connect(ctx context.Context) (*link, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if u.closed {
+	if u.open.Err() != nil {
 		return nil, errors.New("casework has disconnected from it")
 	}
 	if u.link != nil && !u.link.ended.Load() {
 		return u.link, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, listTime)
+	defer cancel()
+	defer context.AfterFunc(u.open, cancel)()
 	var err error
 	u.link, err = dial(ctx, u.name, u.cfg)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("it did not get ready in time: %w", err)
+	}
 	return u.link, err
 }
 
