@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,6 +34,7 @@ const (
 	testedVersion = "2.1.358"
 	eventsFile    = "events.jsonl"
 	systemFile    = "system-prompt.md"
+	cacheDir      = "cache" // or each run would leave a log in the user's
 
 	grace = 5 * time.Second // for an interrupted CLI to report its cost
 )
@@ -65,6 +67,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
 	cmd.Stderr = &stderr
 	s := newStream(req, events, stop)
 	exit := execute(running, cmd, s)
+	tidy(cmd.Env, req.RunDir, conversation)
 
 	result := agent.Result{Words: strings.Join(s.words, "\n\n")}
 	var reported bool
@@ -138,7 +141,7 @@ func (c cli) command(ctx context.Context, req agent.Request, conversation string
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = req.Dir
-	cmd.Env = environment(os.Environ(), c.cfg.Env, req.Gateway)
+	cmd.Env = append(environment(os.Environ(), c.cfg.Env, req.Gateway), "XDG_CACHE_HOME="+filepath.Join(req.RunDir, cacheDir))
 	cmd.Stdin = strings.NewReader(input(req.Prompt))
 	return cmd, nil
 }
@@ -161,6 +164,20 @@ func execute(ctx context.Context, cmd *exec.Cmd, s *stream) error {
 	}()
 	s.follow(r)
 	return <-exit
+}
+
+// tidy removes the CLI's logs, and the long tool results that it put aside in the user's home. The events have those,
+// scrubbed. What cannot be removed does no harm to the turn.
+func tidy(env []string, runDir, conversation string) {
+	_ = os.RemoveAll(filepath.Join(runDir, cacheDir))
+	home := cmp.Or(lookup(env, "CLAUDE_CONFIG_DIR"), filepath.Join(lookup(env, "HOME"), ".claude"))
+	projects := filepath.Join(home, "projects")
+	id := strings.TrimSuffix(filepath.Base(conversation), ".jsonl")
+	own, _ := fs.Glob(os.DirFS(projects), "*/"+id)
+	for _, dir := range own {
+		_ = os.RemoveAll(filepath.Join(projects, dir))
+		_ = os.Remove(filepath.Join(projects, filepath.Dir(dir))) // only if it is empty
+	}
 }
 
 func resumable(err error) bool {

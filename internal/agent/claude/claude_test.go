@@ -69,6 +69,11 @@ func TestTurnReportsCallsWordsAndCost(t *testing.T) {
 		t.Errorf("words = %q", result.Words)
 	}
 	wantCost(t, result.CostUSD, 9)
+	for _, dir := range []string{".claude/projects", ".cache"} {
+		if left, _ := os.ReadDir(filepath.Join(m.Env()["HOME"], dir)); len(left) > 0 {
+			t.Errorf("left in ~/%s: %v", dir, left)
+		}
+	}
 }
 
 func TestResumeWorksOnACopyAndKeepsThePrefix(t *testing.T) {
@@ -109,11 +114,6 @@ func TestResumeWorksOnACopyAndKeepsThePrefix(t *testing.T) {
 	}
 	if len(prefixes) != 1 {
 		t.Errorf("%d different tool lists and system prompts, want 1", len(prefixes))
-	}
-	for _, dir := range []string{".claude/projects", ".cache"} {
-		if left, _ := os.ReadDir(filepath.Join(m.Env()["HOME"], dir)); len(left) > 0 {
-			t.Errorf("left in ~/%s: %v", dir, left)
-		}
 	}
 }
 

@@ -32,8 +32,12 @@ func TestTroubleWithTheAPIMakesTheAgentUnavailable(t *testing.T) {
 		"billing":    {model.Fail(400, "Your credit balance is too low to access the API.", nil), nil, "add credit", false},
 		"usage":      {model.Fail(400, "You have reached your specified API usage limits.", nil), nil, "its usage limit", true},
 		"rate limit": {model.Fail(429, "slow down", nil), noRetry, "rate-limiting", true},
-		"overload":   {model.Fail(529, "Overloaded", nil), noRetry, "overloaded or down", true},
-		"no model":   {model.Fail(404, "model: nope", nil), nil, "agent.model", false},
+		"subscription's rate limit": {
+			model.Fail(429, "slow down", http.Header{"Retry-After": {"3600"}, "Anthropic-Ratelimit-Unified-Status": {"rejected"}}),
+			env{"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}, "rate-limiting", true,
+		},
+		"overload": {model.Fail(529, "Overloaded", nil), noRetry, "overloaded or down", true},
+		"no model": {model.Fail(404, "model: nope", nil), nil, "agent.model", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -56,6 +60,7 @@ func TestTurnWithoutAnAnswerCanBeResumed(t *testing.T) {
 		want   error
 	}{
 		"prose":       {model.Prose("It is the database."), 0, agent.ErrNoAnswer},
+		"nothing":     {model.Together(), 0, agent.ErrNoAnswer},
 		"refusal":     {model.Refuse(), 0, agent.ErrNoAnswer},
 		"wrong shape": {model.Answer(model.Input{"cause": 1}), 0, agent.ErrNoAnswer},
 		"budget":      {model.Read("cart.go"), 1.5 * model.MoveUSD, agent.ErrBudget},
@@ -75,7 +80,7 @@ func TestTurnWithoutAnAnswerCanBeResumed(t *testing.T) {
 				t.Fatalf("got %+v, %v", result, err)
 			}
 			wantCost(t, result.CostUSD, float64(len(m.Requests())))
-			if last := m.Last(); last.Prompt != req.Prompt && name != "refusal" {
+			if last := m.Last(); last.Prompt != req.Prompt {
 				t.Errorf("the CLI's own words were taken for a prompt: %q", last.Prompt)
 			}
 			req.Prompt, req.Resume, req.RunDir = "Again.", result.Conversation, t.TempDir()

@@ -59,7 +59,8 @@ func arguments(req agent.Request, conversation string) ([]string, error) {
 		"--resume", conversation,
 		"--allow-account-switch", // a case may outlast a sign-in, or move to another machine
 	}
-	for _, dir := range req.ReadDirs {
+	// The CLI knows its working directory only with links resolved, so Dir is named too.
+	for _, dir := range append([]string{req.Dir}, req.ReadDirs...) {
 		args = append(args, "--add-dir", dir)
 	}
 	if req.Gateway != nil {
@@ -81,16 +82,22 @@ func arguments(req agent.Request, conversation string) ([]string, error) {
 
 var specialInRule = regexp.MustCompile(`[\\*?\[\]()]`)
 
+// editsUnder is the rule for a folder. Any one character stands in for one that a rule would read as syntax.
+func editsUnder(dir string) string {
+	return "Edit(" + specialInRule.ReplaceAllString(dir, "?") + "/**)"
+}
+
 // permissions has no rule for reading, which --restricted confines to the request's folders. The CLI drops settings
 // that it finds invalid as a whole, so the denials cannot be lost without the grants.
 func permissions(req agent.Request) object {
 	allow, deny := []string{"mcp__" + agent.GatewayName}, []string{}
 	if req.Access == agent.EditFiles {
-		allow = append(allow, "Edit(./**)") // it governs Write too
+		// Edit governs Write too. Dir has two spellings if a link leads to it, and an absolute one starts with //.
+		allow = append(allow, editsUnder("."), editsUnder("/"+req.Dir))
 		deny = append(deny, "Edit(.git)", "Edit(.git/**)")
 		for _, dir := range req.ReadDirs {
 			if rel, err := filepath.Rel(req.Dir, dir); err == nil && rel != "." && filepath.IsLocal(rel) {
-				deny = append(deny, "Edit(./"+specialInRule.ReplaceAllString(rel, "?")+"/**)")
+				deny = append(deny, editsUnder("./"+rel))
 			}
 		}
 	}
@@ -131,10 +138,18 @@ var (
 		"CLAUDE_CODE_ATTRIBUTION_HEADER":           "0", // it opens the system prompt, and varies with the first prompt
 		"CLAUDE_CODE_NO_MODEL_FALLBACK":            "1", // never an older model in silence
 		"CLAUDE_CODE_MAX_RETRIES":                  "4", // casework waits out longer trouble itself
-		"CLAUDE_CODE_SKIP_MCP_DEBUG_LOG_FILES":     "1", // or each run leaves a file in the user's cache
 		"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT":        strconv.FormatInt(patience.Milliseconds(), 10),
 	}
 )
+
+func lookup(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
 
 // environment keeps of parent only the basics and the user's sign-in.
 func environment(parent []string, configured map[string]string, gateway *agent.Gateway) []string {
@@ -142,12 +157,7 @@ func environment(parent []string, configured map[string]string, gateway *agent.G
 		if v, ok := configured[name]; ok {
 			return v
 		}
-		for _, entry := range parent {
-			if v, ok := strings.CutPrefix(entry, name+"="); ok {
-				return v
-			}
-		}
-		return ""
+		return lookup(parent, name)
 	}
 	keep := slices.Clone(signIn)
 	for cloud, names := range clouds {

@@ -63,7 +63,7 @@ func apiFailure(class string, status int, said, model string) error {
 		return signedOut(said)
 	case class == "billing_error":
 		return unavailable("the model account cannot be billed", "add credit to it, or sign in to another", false)
-	case usageLimit.MatchString(said):
+	case usageLimit.MatchString(said) && !strings.Contains(said, "not your usage limit"):
 		return unavailable("the model account has reached its usage limit", "wait until it resets, or raise it", true)
 	case class == "rate_limit" || status == http.StatusTooManyRequests:
 		return unavailable("the model's API is rate-limiting this account",

@@ -66,10 +66,18 @@ func TestCheckoutCannotConfigureTheAgent(t *testing.T) {
 
 func TestFileToolsAreConfined(t *testing.T) {
 	t.Parallel()
-	for name, access := range map[string]agent.Access{"read": agent.ReadFiles, "edit": agent.EditFiles} {
+	for name, access := range map[string]agent.Access{"read": agent.ReadFiles, "edit": agent.EditFiles, "linked": agent.EditFiles} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			req := request(t)
+			parent := filepath.Dir(req.Dir)
+			if name == "linked" {
+				home := filepath.Join(t.TempDir(), ".casework")
+				if err := os.Symlink(parent, home); err != nil {
+					t.Fatal(err)
+				}
+				req.Dir = filepath.Join(home, filepath.Base(req.Dir))
+			}
 			extra, outside := filepath.Join(t.TempDir(), "other, repo"), t.TempDir()
 			inner := filepath.Join(req.Dir, "attached (1) [a]")
 			private := write(t, outside, "private.txt", "OUTSIDE-TEXT")
@@ -91,7 +99,7 @@ func TestFileToolsAreConfined(t *testing.T) {
 				{model.Read(write(t, extra, "lib.go", "package lib")), true},
 				{model.Grep("lib", extra), true},
 				{model.Grep("OUTSIDE", "."), true},
-				{model.Read(".git"), true},
+				{model.Read(filepath.Join(req.Dir, ".git")), true},
 				{model.Read(private), false},
 				{model.Read("file-link"), false},
 				{model.Read("dir-link/private.txt"), false},
@@ -101,7 +109,9 @@ func TestFileToolsAreConfined(t *testing.T) {
 				{model.Call(agent.ToolGlob, model.Input{"pattern": "*", "path": outside}), false},
 				{model.Edit("cart.go", "100", "200"), edit},
 				{model.Write("new/cart_test.go", "package cart"), edit},
-				{model.Write(".gitignore", "bin"), edit},
+				{model.Write(filepath.Join(req.Dir, ".gitignore"), "bin"), edit},
+				{model.Write(filepath.Join(req.Dir, ".git"), "WRITTEN"), false},
+				{model.Write(filepath.Join(filepath.Base(inner), "new"), "WRITTEN"), false},
 				{model.Write(filepath.Join(extra, "new"), "WRITTEN"), false},
 				{model.Write(filepath.Join(inner, "new"), "WRITTEN"), false},
 				{model.Write(filepath.Join(outside, "new"), "WRITTEN"), false},
@@ -126,7 +136,7 @@ func TestFileToolsAreConfined(t *testing.T) {
 			if strings.Contains(string(m.Last().Raw), "OUTSIDE-TEXT") {
 				t.Error("the model saw a file from outside")
 			}
-			for _, dir := range []string{filepath.Dir(req.Dir), extra, outside} {
+			for _, dir := range []string{parent, extra, outside} {
 				if files := filesWith(t, dir, "WRITTEN"); files != nil {
 					t.Errorf("written: %v", files)
 				}

@@ -26,6 +26,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"casework/internal/agent"
 )
@@ -59,6 +60,9 @@ func New(recording fs.FS) (agent.Agent, error) {
 		return nil, fmt.Errorf("%s: %w", recordingFile, err)
 	}
 	for role, turns := range p.turns {
+		if !slices.Contains(agent.RoleNames(), string(role)) {
+			return nil, fmt.Errorf("%s: %q is not a role; the roles are %v", recordingFile, role, agent.RoleNames())
+		}
 		for i, t := range turns {
 			if err := t.check(recording); err != nil {
 				return nil, fmt.Errorf("%s: turn %d of %s: %w", recordingFile, i+1, role, err)

@@ -116,7 +116,7 @@ func (r request) turn() Turn {
 		if message.Role == "assistant" {
 			t.Step++
 		}
-		for _, b := range message.Content {
+		for i, b := range message.Content {
 			switch {
 			case b.Type == "tool_use":
 				called[b.ID] = b.Name
@@ -127,6 +127,9 @@ func (r request) turn() Turn {
 					t.Earlier = append(t.Earlier, t.Prompt)
 				}
 				t.Prompt, t.Step, t.Results = b.Text, 0, nil
+				if i+1 < len(message.Content) { // the CLI joined it to a later message
+					t.Prompt = strings.TrimSuffix(t.Prompt, "\n")
+				}
 			}
 		}
 	}
