@@ -54,7 +54,7 @@ func checkAccess(r *round) {
 		switch access := r.in.Ledger.Access(s.Name, r.in.Tools); {
 		case (s.Access == report.Denied || s.Access == report.Errored) && !access.Failed:
 			r.note("V3", s.Name, "%q is marked %s, and no call to it has failed, so it counts as not_tried. Try it. If a "+
-				"call did fail, put that tool or path in its name; if no tool leads to it, mark it needs_human.", s.Name, s.Access)
+				"call did fail, add that tool or path to its name; if no tool leads to it, mark it needs_human.", s.Name, s.Access)
 		case s.Access == report.NeedsHuman && access.Via != "":
 			r.note("V3", s.Name, "%q is marked needs_human, and %s reaches it, so it counts as not_tried. Look for yourself.",
 				s.Name, access.Via)

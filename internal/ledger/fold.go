@@ -130,10 +130,11 @@ func (s sketch) mayHold(quote string) bool {
 	return false
 }
 
-// shares counts the grams of quote that the text seems to have.
+// shares counts, of a sample of the grams of quote, those that the text seems to have.
 func (s sketch) shares(quote string) int {
-	n := 0
-	for i := 0; i+gramSize <= len(quote); i++ {
+	const sample = 32
+	n, step := 0, len(quote)/sample|1 // odd, so that it meets the stride wherever the quote lies
+	for i := 0; i+gramSize <= len(quote); i += step {
 		if s.has(quote[i:]) {
 			n++
 		}

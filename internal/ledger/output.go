@@ -77,7 +77,7 @@ func cutFile(text string, files map[string]bool, numbered bool) (file string, re
 			if l, ok := cutNumber(text[i+1:], mark); ok && numbered {
 				return text[:i], l
 			}
-			if mark == ":" || !numbered && !files[strings.SplitN(text, ":", 2)[0]] {
+			if mark == ":" || !numbered && path.Ext(text[:i]) != "" {
 				return text[:i], line{text: text[i+1:]}
 			}
 		}

@@ -158,26 +158,30 @@ func nearest(passages []*passage, quote string) string {
 	)
 	folded := fold(quote)
 	folded = folded[:min(len(folded), compared)]
-	shares := make(map[*passage]int, len(passages))
-	for _, p := range passages {
-		shares[p] = p.sketch.shares(folded)
+	type ranked struct {
+		*passage
+		shared int
 	}
-	slices.SortStableFunc(passages, func(a, b *passage) int { return cmp.Compare(shares[b], shares[a]) })
+	ranking := make([]ranked, len(passages))
+	for i, p := range passages {
+		ranking[i] = ranked{p, p.sketch.shares(folded)}
+	}
+	slices.SortStableFunc(ranking, func(a, b ranked) int { return cmp.Compare(b.shared, a.shared) })
 
-	grams := map[string]int{} // to the last segment that had it, so that repeats count once
+	grams := map[string]int{} // to its place in the quote
 	for i := 0; i+gram <= len(folded); i++ {
-		grams[folded[i:i+gram]] = 0
+		grams[folded[i:i+gram]] = i
 	}
 	height := min(strings.Count(strings.TrimSpace(quote), "\n"), excerptLimit)
 	var best string
-	bestScore, turn := 0, 0
-	for _, p := range passages[:min(len(passages), candidates)] {
+	bestScore := 0
+	for _, p := range ranking[:min(len(ranking), candidates)] {
 		for i := range p.segments {
 			score, e := 0, p.extent(i)
-			turn++
+			var counted [compared]bool
 			for j := e.from; j+gram <= e.to; j++ {
-				if last, ok := grams[p.folded[j:j+gram]]; ok && last != turn {
-					grams[p.folded[j:j+gram]] = turn
+				if place, ok := grams[p.folded[j:j+gram]]; ok && !counted[place] {
+					counted[place] = true
 					score++
 				}
 			}

@@ -59,11 +59,11 @@ func parseQuote(text string) quote {
 func (q *quote) addReading(parts []string, read func(string) piece) {
 	var pieces []piece
 	for _, part := range parts {
-		if p := read(part); p.folded != "" {
-			pieces = append(pieces, p)
+		if fold(part) != "" {
+			pieces = append(pieces, read(part))
 		}
 	}
-	if len(pieces) == 0 || len(pieces) > 1 && slices.ContainsFunc(pieces, piece.short) {
+	if len(pieces) == 0 || pieces[0].folded == "" || len(pieces) > 1 && slices.ContainsFunc(pieces, piece.short) {
 		return
 	}
 	if !slices.ContainsFunc(q.readings, func(r []piece) bool { return slices.Equal(r, pieces) }) {
@@ -75,29 +75,44 @@ func verbatim(text string) piece {
 	return piece{folded: fold(text), spaced: spaced(text)}
 }
 
+// unnumbered reads a quote whose lines carry their numbers. The first may lack one, if the quote starts within it.
 func unnumbered(text string) piece {
 	first, rest, _ := strings.Cut(strings.TrimSpace(unescape(text)), "\n")
-	m := linePrefix.FindStringSubmatch(first)
-	if m == nil {
-		return unnumberedAfterFirst(text)
+	first, number, marked := cutPrefix(first)
+	p := verbatim(first + "\n" + laterLines(rest, number))
+	if fold(first) == "" && number > 0 {
+		number++
 	}
-	first = first[len(m[0]):]
-	p := unnumberedAfterFirst(first + "\n" + rest)
-	p.number, _ = strconv.Atoi(m[1]) // nine digits always fit
-	p.marked = m[2] != " " && m[2] != "-"
-	if fold(first) == "" {
-		p.number++
-	}
+	p.number, p.marked = number, marked
 	return p
 }
 
-// unnumberedAfterFirst reads a quote that starts within a line, and so has prefixes on its later lines only.
+// unnumberedAfterFirst is for a first line that only seems to have a number, as one that starts with a date does.
 func unnumberedAfterFirst(text string) piece {
-	lines := strings.Split(unescape(text), "\n")
-	for i := 1; i < len(lines); i++ {
-		lines[i] = linePrefix.ReplaceAllString(lines[i], "")
+	first, rest, _ := strings.Cut(unescape(text), "\n")
+	return verbatim(first + "\n" + laterLines(rest, 0))
+}
+
+// laterLines takes the numbers off the lines that follow the line numbered previous.
+func laterLines(text string, previous int) string {
+	lines := strings.Split(text, "\n")
+	for i, l := range lines {
+		if rest, number, marked := cutPrefix(l); number > previous && (marked || previous > 0) {
+			lines[i], previous = rest, number
+		} else if previous > 0 && strings.TrimSpace(l) == "--" {
+			lines[i] = ""
+		}
 	}
-	return verbatim(strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
+}
+
+func cutPrefix(l string) (rest string, number int, marked bool) {
+	m := linePrefix.FindStringSubmatch(l)
+	if m == nil {
+		return l, 0, false
+	}
+	number, _ = strconv.Atoi(m[1]) // nine digits always fit
+	return l[len(m[0]):], number, !slices.Contains([]string{"", " ", "-"}, m[2])
 }
 
 func spaced(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -80,7 +80,7 @@ func queries(args map[string]any) []string {
 		value, ok := args[key].(string)
 		switch {
 		case !ok || fold(value) == "" || key == "repo" || key == "output_mode":
-		case slices.Contains([]string{"pattern", "query", "q", "sql", "jql", "command", "search", "grep"}, key):
+		case slices.Contains([]string{"pattern", "query", "q", "sql", "jql", "command", "search", "grep", "pickaxe"}, key):
 			named = append(named, value)
 		default:
 			others = append(others, value)

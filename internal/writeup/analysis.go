@@ -25,7 +25,7 @@ func Analysis(in Input) string {
 		p.section("Conclusion so far", cmp.Or(prose(r.Report.Summary), "None yet."))
 	}
 	p.section("What to do", bullets(each(r.Report.Actions, func(a report.Action) string {
-		return actionTitle(a) + ": " + inline(a.Description)
+		return cmp.Or(labelled(actionTitle(a), a.Description), actionTitle(a))
 	})))
 	p.section("Causal chain", chain(r))
 	p.section("Scope", scope(r.Report))

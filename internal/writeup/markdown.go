@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"casework/internal/text"
 )
@@ -105,23 +106,28 @@ func looksLinked(text string) bool {
 // escape leaves alone what is harmless, such as snake_case, since people read these files unrendered too.
 func escape(s string) string {
 	var b strings.Builder
-	runes := []rune(s)
-	alnum := func(i int) bool {
-		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
-	}
-	for i, r := range runes {
-		spaceNext := i+1 < len(runes) && runes[i+1] == ' '
+	var previous rune
+	inWord := false // true of a run of underscores as a whole, or it would come apart into emphasis
+	for i, r := range s {
+		if r == '_' && previous != '_' {
+			next, _ := utf8.DecodeRuneInString(strings.TrimLeft(s[i:], "_"))
+			inWord = isAlnum(previous) && isAlnum(next)
+		}
+		previous = r
+		spaceNext := strings.HasPrefix(s[i+1:], " ")
 		switch {
 		case r == '<' && !spaceNext:
 			b.WriteString("&lt;") // an address just before it could swallow a backslash
 			continue
-		case strings.ContainsRune("\\`[]*~", r), r == '_' && (!alnum(i-1) || !alnum(i+1)), r == '&' && !spaceNext:
+		case strings.ContainsRune("\\`[]*~", r), r == '_' && !inWord, r == '&' && !spaceNext:
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
 	}
 	return b.String()
 }
+
+func isAlnum(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // prose is inline for text that may have paragraphs and bullets.
 func prose(s string) string {

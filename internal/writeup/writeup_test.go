@@ -1,0 +1,152 @@
+package writeup
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"html"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	goldhtml "github.com/yuin/goldmark/renderer/html"
+	"pgregory.net/rapid"
+
+	"casework/internal/gate"
+	"casework/internal/ledger"
+	"casework/internal/loop"
+	"casework/internal/report"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line still wins
+	os.Exit(m.Run())
+}
+
+// example returns a run that stalled, with each text that casework did not write passed through say.
+func example(say func(string) string) Input {
+	review := report.Review{Verdict: report.Minor, Notes: []string{say("Check staging.")}}
+	for _, d := range report.InvestigationDimensions {
+		review.Dimensions = append(review.Dimensions, report.Grade{ID: d.ID, Result: report.Pass})
+	}
+	review.Dimensions[5] = report.Grade{ID: "D6", Result: report.Fail, Note: say("Why Tuesday?")}
+	return Input{
+		Case: "c-12", Title: say("Orders over 100 get no discount"), CostUSD: 1.838,
+		Repos:   []Repo{{Name: "api", Ref: say("main"), Commit: "9f8e7d6c5b4a"}},
+		Slate:   report.Slate{Criteria: []string{say("Explains the threshold")}},
+		Reviews: &loop.Reviews{Review: review, RedTeam: &report.RedTeam{Hypothesis: say("A stale cache."), Gaps: []string{say("Who else?")}}},
+		State: loop.State{
+			Rounds: 3, Reviewed: 2, Work: 13*time.Minute + 10*time.Second, Exit: loop.Stalled, Why: say("Nothing new was verified."),
+			Trail: []loop.Point{{Claimed: 45, Effective: 45}, {Claimed: 62, Effective: 62}, {Claimed: 95, Effective: 87, CappedBy: "A1"}},
+		},
+		Result: &gate.Result{
+			Claimed: 95, Confidence: 87, Late: []string{"H7"},
+			Findings: []gate.Finding{{Gate: "A1", Note: say("Settle the question."), Cap: new(87)}},
+			Verdicts: map[string]ledger.Verdict{"E1": {Verified: true}, "E2": {Why: say("Copy it exactly.")}},
+			Report: report.Report{
+				Summary:          say("`Discount` compares order_total the wrong way."),
+				OpenQuestions:    []string{say("Since when?")},
+				UncheckedSources: []report.Source{{Name: say("Billing"), Access: report.NeedsHuman, Impact: say("May round down.")}},
+				Caveats:          []string{say("Only euros were tried.")},
+				Contradictions:   []report.Contradiction{{Text: say("One order got it."), Resolution: say("A voucher.")}},
+				Assumptions:      []report.Assumption{{Text: say("Totals are in cents.")}},
+				AdjacentProblems: []report.AdjacentProblem{{Summary: say("Slow query"), Status: "blocked", Blocker: say("No index")}},
+				ScopeScan:        report.ScopeScan{Done: true, Affected: []string{say("812 orders")}},
+				DraftResponse:    say("We found the cause."),
+				Evidence: []report.Evidence{
+					{ID: "E1", Kind: report.Code, Source: say("cart.go:4"), Quote: say("if total < 100 {")},
+					{ID: "E2", Kind: report.Inferred, Source: say("app.log"), Quote: say("discount=0")},
+				},
+				Hypotheses: []report.Hypothesis{
+					{ID: "H1", Statement: say("A stale cache"), Verdict: report.Unlikely, Reason: say("Nothing is cached.")},
+					{ID: "H7", Statement: say("A reversed test"), Verdict: report.Supported, Evidence: []string{"E1"}},
+				},
+				CausalChain: []report.Node{{ID: "N1", Role: report.Root, Statement: say("The test is reversed."), Evidence: []string{"E1", "E2", "E9"}}},
+				Actions: []report.Action{
+					{Kind: report.CodeChange, Repo: say("api"), Description: say("Reverse it."), CausalLink: "N1", Verify: report.Verification{Timing: say("After the deploy")}},
+					{Kind: report.ToolCall, Tool: "flags__set", Arguments: json.RawMessage(`{"on":true}`), Value: say("Done")},
+				},
+			},
+		},
+	}
+}
+
+func plain(s string) string { return s }
+
+func holdsInOrder(t *testing.T, page string, wants ...string) {
+	t.Helper()
+	rest := page
+	for _, want := range wants {
+		var ok bool
+		if _, rest, ok = strings.Cut(rest, want); !ok {
+			t.Fatalf("%q is missing or out of order in:\n%s", want, page)
+		}
+	}
+}
+
+func TestAnalysis(t *testing.T) {
+	holdsInOrder(t, Analysis(example(plain)),
+		"**Not complete: stalled, confidence 87%.** Nothing new was verified. The model claimed 95%; gate A1 lowered it.",
+		"## Conclusion so far\n\n`Discount` compares order_total the wrong way.",
+		"E1 (verified), E2 (not verified), E9 (missing)", "The chain has gaps.",
+		"Since when?", "Billing (needs human)", "Totals are in cents.", "Only euros",
+		"| H7 (late) | A reversed test | supported | E1 (verified) |", "| H1 |",
+		"if total < 100 {", "It is of round 2", "| D6 | The timeline fits | FAIL | Why Tuesday? |", "**disagrees**",
+		"45% → 62% → 87%", "api at commit 9f8e7d6c5b4a (main)",
+		"exit=stalled confidence=87% iterations=3 elapsed=13min cost=$1.84")
+}
+
+func TestTask(t *testing.T) {
+	in := example(plain)
+	holdsInOrder(t, Task(in), "Not complete", report.ActionsVersion(in.Result.Report.Actions),
+		"### 1. Change the code (api)", "Addresses: The test is reversed.", "When: After the deploy",
+		"### 2. Call a tool (flags__set)", `"on": true`, "9f8e7d6c5b4a")
+}
+
+func TestEveryExitHasAPageWithNoReport(t *testing.T) {
+	for exit, outcome := range outcomes {
+		in := Input{State: loop.State{Exit: exit}, Slate: report.Slate{Hypotheses: []report.Candidate{{ID: "H1", Statement: "DNS"}}}}
+		holdsInOrder(t, Analysis(in), outcome, "no round has finished", "| H1 | DNS | open |", "not been reviewed")
+		holdsInOrder(t, Task(in), outcome, "None is proposed")
+	}
+}
+
+func render(markdown string) string {
+	var b bytes.Buffer
+	md := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
+	if err := md.Convert([]byte(markdown), &b); err != nil {
+		panic(err)
+	}
+	return b.String()
+}
+
+func TestInlineShowsTextAsWritten(t *testing.T) {
+	for _, s := range []string{"# a", "1. b", "- c", "> d", "a<b>c", "x < y && z", "&amp;", "__init__ *p", `C:\dir\*`, "[a](b)", "a ` b", "~~c~~", "a___b___c a__b__c", "---"} {
+		if got := html.UnescapeString(render(inline(s))); got != "<p>"+s+"</p>\n" {
+			t.Errorf("%q shows as %q", s, got)
+		}
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	markup := rapid.SliceOfN(rapid.SampledFrom([]string{
+		"<script>", "<img src=x>", "<!--", "![a](http://e.example/a.png)", "[a](b)", "[a]: b", "http://e.example/", "www.e.example", "`", "``", "```", "~~~",
+		"\n", "\n\n", "\r", "# ", "===", "---", "|", "|-|", `\`, "> ", "- ", "1. ", "    ", " ", "*", "a", "\x1b[2J", "\x00", "\u202e",
+	}), 0, 8)
+	structure := regexp.MustCompile(`<(h[1-6]|hr|table|td|blockquote|script|img|!--|a href="b")`)
+	skeleton := func(page string) string { return strings.Join(structure.FindAllString(render(page), -1), "") }
+	rapid.Check(t, func(t *rapid.T) {
+		// Two texts alternate, so that one can close what the other opens.
+		texts, n := []string{strings.Join(markup.Draw(t, "a"), "") + "z", strings.Join(markup.Draw(t, "b"), "") + "z"}, 0
+		in := example(func(string) string { n++; return texts[n%2] })
+		for _, write := range []func(Input) string{Analysis, Task} {
+			if page := write(in); skeleton(page) != skeleton(write(example(plain))) || strings.ContainsAny(page, "\x1b\x00\r\u202e") {
+				t.Fatalf("markup came alive in:\n%s", page)
+			}
+		}
+	})
+}
