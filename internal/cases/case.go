@@ -6,11 +6,7 @@
 // the event that names it.
 package cases
 
-import (
-	"time"
-
-	"casework/internal/loop"
-)
+import "time"
 
 // A Case is one ticket or task, from its arrival to its end.
 type Case struct {
@@ -137,45 +133,6 @@ type Reply struct {
 
 // Budget returns what the case may still spend.
 func (c *Case) Budget(limitUSD float64) float64 { return limitUSD - (c.CostUSD - c.BudgetFrom) }
-
-// A Summary is a case in brief. Its JSON is what scripts read.
-type Summary struct {
-	ID         string    `json:"case"`
-	State      State     `json:"state"`
-	Title      string    `json:"title"`
-	Project    string    `json:"project,omitempty"`
-	Exit       loop.Exit `json:"exit"`
-	Confidence int       `json:"confidence"`
-	Iterations int       `json:"iterations"`
-	CostUSD    float64   `json:"cost_usd"`
-	Branch     string    `json:"branch,omitempty"`
-	Proven     *bool     `json:"proven,omitempty"`
-	Created    time.Time `json:"created"`
-	Updated    time.Time `json:"updated"`
-}
-
-// Summary returns the case in brief. Its figures are the investigation's, or the plan's for a task.
-func (c *Case) Summary() Summary {
-	s := Summary{ID: c.ID, State: c.State, Title: c.Title, Project: c.Project, CostUSD: c.CostUSD, Created: c.Created, Updated: c.Updated}
-	var inquiry *Inquiry
-	if c.Investigation != nil {
-		inquiry = &c.Investigation.Inquiry
-	} else {
-		inquiry = &c.Fix.Planning
-	}
-	s.Exit, s.Iterations = inquiry.Loop.Exit, inquiry.Loop.Rounds
-	if inquiry.Result != nil {
-		s.Confidence = inquiry.Result.Confidence
-	}
-	if c.Question != nil && c.Question.Exit != "" {
-		s.Exit = c.Question.Exit
-	}
-	if c.Fix != nil && c.Fix.Branch != "" {
-		proven := c.Fix.Proven()
-		s.Branch, s.Proven = c.Fix.Branch, &proven
-	}
-	return s
-}
 
 // Repo returns the case's repository of this name.
 func (c *Case) Repo(name string) Repo {

@@ -39,6 +39,9 @@ type Change struct {
 	Ready     bool   `json:"ready,omitempty"`
 }
 
+// Head returns the commit that work on the change goes on from.
+func (c *Change) Head() string { return cmp.Or(c.Commit, c.Base.Commit) }
+
 // Doubt says why the change is not proven, as a clause. It is empty if the change is proven.
 func (c *Change) Doubt() string {
 	switch {

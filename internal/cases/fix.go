@@ -38,6 +38,14 @@ func (f *Fix) Current() *Change {
 	return nil
 }
 
+// Change returns the change to a repository, or nil.
+func (f *Fix) Change(repo string) *Change {
+	if i := slices.IndexFunc(f.Changes, func(c *Change) bool { return c.Base.Repo == repo }); i >= 0 {
+		return f.Changes[i]
+	}
+	return nil
+}
+
 // Proven reports whether every change is.
 func (f *Fix) Proven() bool {
 	return len(f.Changes) > 0 && !slices.ContainsFunc(f.Changes, func(c *Change) bool { return c.Doubt() != "" })

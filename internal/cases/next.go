@@ -64,7 +64,7 @@ type Notice struct {
 // A NoticeKind says how much attention a notice deserves.
 type NoticeKind string
 
-// The kinds of notice. The first three are for whoever is watching; the others are worth a message.
+// The kinds of notice.
 const (
 	Progress NoticeKind = "progress"
 	Passed   NoticeKind = "passed"
@@ -73,6 +73,9 @@ const (
 	Asks     NoticeKind = "asks" // the case has a result or a question for the operator
 	Trouble  NoticeKind = "trouble"
 )
+
+// Passing reports whether notices of this kind only tell how the work goes. The others tell where it has come to.
+func (k NoticeKind) Passing() bool { return k == Progress || k == Passed || k == Caught }
 
 func (m *move) tell(kind NoticeKind, format string, args ...any) {
 	m.Notices++

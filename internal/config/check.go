@@ -44,13 +44,15 @@ func (c checker) duration(d time.Duration) {
 	c.require(d >= time.Millisecond, "must be a time with its unit, such as 90s or 20m")
 }
 
-// These names become folders, branches and tools.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+// PlainName reports whether name can become a folder, a branch or a tool as it is.
+func PlainName(name string) bool { return plainName.MatchString(name) }
 
 // each checks the members of a map in a fixed order.
 func each[V any](c checker, members map[string]V, check func(checker, V)) {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		c.in(name).require(plainName.MatchString(name), "must be named with letters, digits, '-', '_' and '.'")
+		c.in(name).require(PlainName(name), "must be named with letters, digits, '-', '_' and '.'")
 		check(c.in(name), members[name])
 	}
 }

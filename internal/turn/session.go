@@ -97,6 +97,7 @@ func (s *session) run(ctx context.Context, attempt int, brief prompt.Brief) (jso
 	result, err := s.Agent.Run(limited, request)
 	s.took += time.Since(start)
 	s.spent += result.CostUSD
+	s.Log.Info("agent run", "case", s.c.ID, "run", name, "seconds", time.Since(start).Seconds(), "usd", result.CostUSD, "error", err)
 	if err := s.charge(context.WithoutCancel(ctx), s.c.ID, name, result.CostUSD); err != nil {
 		return nil, err
 	}

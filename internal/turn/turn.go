@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +32,7 @@ type Runner struct {
 	Agent   agent.Agent
 	Gateway *gateway.Gateway
 	Now     func() time.Time
+	Log     *slog.Logger
 }
 
 // A Turn is one question.

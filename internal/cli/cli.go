@@ -1,0 +1,146 @@
+// Package cli is the command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"casework/internal/app"
+	"casework/internal/home"
+	"casework/internal/secret"
+	"casework/internal/text"
+)
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitFailure     = 1
+	exitUsage       = 2
+	exitNeedsPerson = 3
+)
+
+// A session is one run of the program.
+type session struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	json           bool
+	configFile     string
+	program        string // how to call casework again
+	status         int    // for a command that ends with no error
+}
+
+// A failure is an error that is not the fault of how the command was typed. Any other is.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// A misuse is an error of a running command that is.
+type misuse struct{ error }
+
+// Main runs a command, and returns the exit status.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	s := &session{stdin: stdin, stdout: stdout, stderr: stderr, program: "casework"}
+	root := s.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return s.status
+	}
+	message := secret.Scrub(text.Plain(err.Error()))
+	if errors.Is(err, syscall.ENOSPC) {
+		message += "; the disk is full: free some space, and run the command again"
+	}
+	fmt.Fprintln(stderr, "casework:", message)
+	if s.json {
+		_ = s.printJSON(struct {
+			Error string `json:"error"`
+		}{message}) // the message has been given already
+	}
+	if _, ok := errors.AsType[failure](err); ok {
+		return exitFailure
+	}
+	fmt.Fprintf(stderr, "Usage: %s\nSee `%s --help`.\n", cmd.UseLine(), cmd.CommandPath())
+	return exitUsage
+}
+
+func (s *session) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "casework",
+		Short: "casework turns support tickets into checked diagnoses and proven fixes",
+		Example: `  casework demo
+  casework investigate "Orders of exactly 100 get no discount" --repo . --attach app.log
+  casework approve <case>`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(s.stdin)
+	root.SetOut(s.stdout)
+	root.SetErr(s.stderr)
+	root.PersistentFlags().BoolVar(&s.json, "json", false, "print the result as JSON")
+	root.PersistentFlags().StringVar(&s.configFile, "config", "", "the configuration `file` (default: casework.yaml in the home)")
+	root.AddCommand(s.investigate(), s.task(), s.list(), s.show(), s.demo(), s.version())
+	s.addTable(root)
+	return root
+}
+
+type runner func(cmd *cobra.Command, args []string) error
+
+// running marks the errors of a command that was typed correctly.
+func running(run runner) runner {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if _, misused := errors.AsType[misuse](err); err == nil || misused {
+			return err
+		}
+		return failure{err}
+	}
+}
+
+// withApp makes the runner of a command that works on the home.
+func (s *session) withApp(run func(ctx context.Context, a *app.App, args []string) error) runner {
+	return running(func(cmd *cobra.Command, args []string) error {
+		options, err := s.options()
+		if err != nil {
+			return err
+		}
+		a, err := app.Open(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return run(cmd.Context(), a, args)
+	})
+}
+
+func (s *session) options() (o app.Options, err error) {
+	if o.Home, err = home.Find(); err != nil {
+		return o, err
+	}
+	o.Config, o.ConfigFile, err = app.LoadConfig(o.Home, s.configFile)
+	return o, err
+}
+
+func (s *session) printJSON(value any) error {
+	enc := json.NewEncoder(s.stdout)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(value)
+}
+
+// operator names the person at the command line. Whoever can read the home is an operator.
+func operator() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "the operator")
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/config"
+	"casework/internal/demo"
+	"casework/internal/home"
+	"casework/internal/sandbox"
+)
+
+func (s *session) demo() *cobra.Command {
+	var live bool
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Take a small real bug from its ticket to a proven fix", Args: cobra.NoArgs,
+		Long: `Take a bug in a small built-in repository from its ticket to a proven fix, in a temporary folder.
+It needs only Go and git. The agent's side is replayed; everything that casework does runs for real.`,
+		RunE: running(func(cmd *cobra.Command, _ []string) error { return s.runDemo(cmd.Context(), live) }),
+	}
+	cmd.Flags().BoolVar(&live, "live", false, "use the real agent, which costs money")
+	return cmd
+}
+
+func (s *session) runDemo(ctx context.Context, live bool) error {
+	dir, err := os.MkdirTemp("", "casework-demo-")
+	if err != nil {
+		return err
+	}
+	request, err := demo.Unpack(ctx, dir)
+	if err != nil {
+		return err
+	}
+	options, err := s.demoOptions(ctx, live)
+	if err != nil {
+		return err
+	}
+	if options.Home, err = home.At(filepath.Join(dir, "home")); err != nil {
+		return err
+	}
+	a, err := app.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		a.Close()
+		caches, _ := filepath.Glob(a.Home.Path("repos", "*", "cache"))
+		for _, cache := range caches {
+			_ = sandbox.RemoveAll(cache) // they only take space
+		}
+	}()
+
+	out := s.story()
+	out.line("\n" + out.bold(`$ casework investigate "`+demo.Title+`" --attach app.log`))
+	request.By = operator()
+	id, err := s.open(ctx, a, request)
+	if err != nil {
+		return err
+	}
+	c, err := s.follow(ctx, a, id, 0)
+	if err != nil {
+		return err
+	}
+	if c.State == cases.AwaitingApproval {
+		out.describe(c)
+		out.line("\n" + out.bold("$ casework approve "+id))
+		if err := a.Approve(ctx, "", c, cases.Approved{By: "the demo", Version: c.Question.Version}); err != nil {
+			return err
+		}
+		if c, err = s.follow(ctx, a, id, c.Notices); err != nil {
+			return err
+		}
+	}
+	s.status, s.program = statusOf(c), "CASEWORK_HOME="+shellWord(a.Home.Path())+" casework"
+	return s.showCase(a, c)
+}
+
+func (s *session) demoOptions(ctx context.Context, live bool) (app.Options, error) {
+	out := s.story()
+	if live {
+		out.line("This demo runs the real agent.")
+		options, err := s.options()
+		if err == nil {
+			options.Config.Projects = nil
+		}
+		return options, err
+	}
+	out.item(out.bold("Demo."), "The agent's side is replayed from a script: no model runs. The ledger, the gates, git and the tests run for real.")
+	cfg := config.Default()
+	if err := sandbox.New(sandbox.Options{}).Check(ctx); err != nil {
+		out.item(out.paint(yellow, "!"), fmt.Sprintf("This replay runs only code that ships with casework, so it goes without a sandbox. A real fix will need one: %v", err))
+		cfg.Sandbox = "off"
+	}
+	agent, err := demo.Agent()
+	return app.Options{Config: &cfg, Agent: agent}, err
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/text"
+	"casework/internal/turn"
+)
+
+func (s *session) followAndShow(ctx context.Context, a *app.App, id string, told int) error {
+	c, err := s.follow(ctx, a, id, told)
+	if err != nil {
+		return err
+	}
+	s.status = statusOf(c)
+	return s.showCase(a, c)
+}
+
+func statusOf(c *cases.Case) int {
+	switch c.State {
+	case cases.NeedsOperator, cases.Parked:
+		return exitNeedsPerson
+	case cases.Cancelled:
+		return exitFailure
+	default:
+		return exitDone
+	}
+}
+
+// follow tells a case's story, from after the notices already told, until the case waits.
+func (s *session) follow(ctx context.Context, a *app.App, id string, told int) (*cases.Case, error) {
+	out, start := s.story(), time.Now()
+	erase := func() {
+		if out.width > 0 {
+			fmt.Fprint(out.w, "\r"+ansi.EraseEntireLine)
+		}
+	}
+	c, err := a.Engine.Follow(ctx, id, func(c *cases.Case) {
+		if c.Notices > told {
+			notices, _ := a.Store.Notices(ctx, id, told) // what fails now is read on the next call
+			erase()
+			for _, notice := range notices {
+				if told = notice.N; notice.Kind.Passing() {
+					out.notice(notice)
+				}
+			}
+		}
+		if out.width > 0 && c.Busy() {
+			status := statusLine(c, turn.Activity(a.Home, c), time.Since(start))
+			fmt.Fprint(out.w, "\r"+out.paint(faint, text.Line(status, out.width-1))+ansi.EraseLineRight)
+		}
+	})
+	erase()
+	switch {
+	case err == nil:
+		return c, nil
+	case ctx.Err() != nil && a.Engine.DaemonRuns():
+		return nil, fmt.Errorf("stopped watching; the daemon goes on with the case, and `%s` stops it", s.hint("cancel", id))
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("interrupted; nothing is lost, and `%s` goes on from here", s.hint("retry", id))
+	}
+	return nil, fmt.Errorf("%w; once that is mended, `%s` goes on from here", err, s.hint("retry", id))
+}
+
+func (s screen) notice(n cases.Notice) {
+	mark := s.paint(faint, "·")
+	switch n.Kind {
+	case cases.Passed, cases.News:
+		mark = s.paint(green, "✓")
+	case cases.Caught:
+		mark = s.paint(yellow, "✗")
+	case cases.Asks, cases.Trouble:
+		mark = s.paint(red, "!")
+	case cases.Progress:
+	}
+	s.item(mark, n.Text)
+}
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+func statusLine(c *cases.Case, activity string, elapsed time.Duration) string {
+	parts := []string{c.Doing(), fmt.Sprintf("$%.2f", c.CostUSD), elapsed.Round(time.Second).String()}
+	if activity != "" {
+		parts = append(parts, activity)
+	}
+	return string(spinner[elapsed.Milliseconds()/100%int64(len(spinner))]) + " " + strings.Join(parts, " · ")
+}
+
+// hint returns a command to type next.
+func (s *session) hint(words ...string) string {
+	if s.configFile != "" {
+		words = append(words, "--config", shellWord(s.configFile))
+	}
+	return s.program + " " + strings.Join(words, " ")
+}
+
+func shellWord(word string) string {
+	if strings.ContainsAny(word, " \t\n'\"\\$`*?[]{}()<>|&;#~!") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/command"
+)
+
+// addTable adds the operator's commands. One of two words goes under a parent named for the first.
+func (s *session) addTable(root *cobra.Command) {
+	parents := map[string]*cobra.Command{}
+	for _, c := range command.Table() {
+		first, _, nested := strings.Cut(c.Name, " ")
+		if !nested {
+			root.AddCommand(s.fromTable(c))
+			continue
+		}
+		if parents[first] == nil {
+			parents[first] = &cobra.Command{Use: first, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+			root.AddCommand(parents[first])
+		}
+		parent, child := parents[first], s.fromTable(c)
+		parent.AddCommand(child)
+		parent.Short = strings.TrimPrefix(parent.Short+", "+child.Name(), ", ")
+	}
+}
+
+func (s *session) fromTable(c command.Command) *cobra.Command {
+	call := &command.Call{}
+	cmd := &cobra.Command{Use: c.Name[strings.LastIndex(c.Name, " ")+1:] + " " + c.Args, Short: c.Short}
+	if c.Example != "" {
+		cmd.Example = "  " + c.Example
+	}
+	if c.Flags != nil {
+		c.Flags(cmd.Flags(), call)
+	}
+	if c.Name == "retry" {
+		attachFlag(cmd, &call.Attach)
+	}
+	if strings.Contains(c.Args, "case") {
+		cmd.ValidArgsFunction = s.completeCase
+	}
+	cmd.Args = func(_ *cobra.Command, args []string) error { return c.CheckArgs(args) }
+	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, args []string) error {
+		call.By, call.Args = operator(), args
+		call.Shown = func(c *cases.Case) string {
+			version, _ := os.ReadFile(a.Home.Case(c.ID).Path(shownFile)) // there is none if it was never shown here
+			return string(version)
+		}
+		outcome, err := c.Run(ctx, a, *call)
+		return s.report(ctx, a, outcome, err)
+	})
+	return cmd
+}
+
+func (s *session) report(ctx context.Context, a *app.App, outcome command.Outcome, err error) error {
+	switch {
+	case errors.Is(err, cases.ErrApproved):
+		s.story().line("The case is approved already.")
+	case errors.Is(err, cases.ErrChanged):
+		s.story().line("Not approved: what the case asks has changed since you saw it. Read it, and approve again.")
+		s.status = exitNeedsPerson
+		return s.showCase(a, outcome.Case)
+	case err != nil:
+		return err
+	case outcome.Case == nil && s.json:
+		return s.printJSON(outcome.Data)
+	case outcome.Case == nil:
+		_, err := fmt.Fprintln(s.stdout, outcome.Text)
+		return err
+	}
+	c, err := s.follow(ctx, a, outcome.Case.ID, outcome.Case.Notices)
+	if err != nil {
+		return err
+	}
+	if c.State != cases.Cancelled { // by this very command, most likely
+		s.status = statusOf(c)
+	}
+	return s.showCase(a, c)
+}
+
+func (s *session) completeCase(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		_ = s.withApp(func(ctx context.Context, a *app.App, _ []string) error { // a completion has nowhere to show an error
+			all, err := a.Store.List(ctx)
+			for _, c := range all {
+				ids = append(ids, cobra.CompletionWithDesc(c.ID, string(c.State)))
+			}
+			return err
+		})(cmd, args)
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

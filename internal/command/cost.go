@@ -1,0 +1,60 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"casework/internal/app"
+	"casework/internal/store"
+	"casework/internal/turn"
+)
+
+var cost = Command{
+	Name: "cost", Args: "[case]",
+	Short: "Show what has been spent, in all or on one case",
+	Run: func(ctx context.Context, a *app.App, call Call) (Outcome, error) {
+		if len(call.Args) == 0 {
+			return totalCost(ctx, a)
+		}
+		return caseCost(ctx, a, call.Args[0])
+	},
+}
+
+func totalCost(ctx context.Context, a *app.App) (Outcome, error) {
+	var spent struct {
+		Today    float64 `json:"today_usd"`
+		Week     float64 `json:"last_7_days_usd"`
+		Total    float64 `json:"cost_usd"`
+		DayLimit float64 `json:"day_limit_usd"`
+	}
+	spent.DayLimit = a.Config.Limits.DayUSD
+	today := turn.Today(a.Now())
+	for sum, since := range map[*float64]time.Time{&spent.Today: today, &spent.Week: today.AddDate(0, 0, -6), &spent.Total: {}} {
+		var err error
+		if *sum, err = a.Store.SpentSince(ctx, since); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return Outcome{Data: spent, Text: fmt.Sprintf(
+		"Today: $%.2f of $%.2f\nLast 7 days: $%.2f\nIn all: $%.2f", spent.Today, spent.DayLimit, spent.Week, spent.Total)}, nil
+}
+
+func caseCost(ctx context.Context, a *app.App, name string) (Outcome, error) {
+	c, err := a.Store.Find(ctx, name)
+	if err != nil {
+		return Outcome{}, err
+	}
+	runs, err := a.Store.Charges(ctx, c.ID)
+	var text strings.Builder
+	for _, run := range runs {
+		fmt.Fprintf(&text, "$%.2f  %s\n", run.USD, run.Run)
+	}
+	fmt.Fprintf(&text, "$%.2f  in all, for %s", c.CostUSD, c.ID)
+	return Outcome{Text: text.String(), Data: struct {
+		Case    string         `json:"case"`
+		CostUSD float64        `json:"cost_usd"`
+		Runs    []store.Charge `json:"runs"`
+	}{c.ID, c.CostUSD, runs}}, err
+}

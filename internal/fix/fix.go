@@ -1,0 +1,120 @@
+// Package fix runs the steps from an approval to a branch. The agent plans and edits; everything that has an effect,
+// from running the tests to the push, is done here, and nothing that the agent says of its own work is believed.
+package fix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"casework/internal/cases"
+	"casework/internal/proof"
+	"casework/internal/sandbox"
+	"casework/internal/text"
+	"casework/internal/turn"
+	"casework/internal/workspace"
+)
+
+// Steps has a method for each step.
+type Steps struct {
+	*turn.Runner
+	Workspace *workspace.Workspace
+	Sandbox   *sandbox.Sandbox
+}
+
+// A site is one repository, ready to be worked on for one case.
+type site struct {
+	*workspace.Repo
+	bench    *proof.Bench
+	worktree string
+}
+
+var stages = map[proof.Stage]string{
+	proof.Setup:      "fetching dependencies",
+	proof.Red:        "running the test without the fix",
+	proof.Green:      "running the test with the fix",
+	proof.Verify:     "verifying",
+	proof.VerifyBase: "verifying without the change",
+}
+
+func (s *Steps) site(ctx context.Context, c *cases.Case, name string) (*site, error) {
+	repo, err := s.Workspace.Repo(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Fix.Verify) > 0 {
+		repo.Settings.Verify = c.Fix.Verify
+	}
+	bench := &proof.Bench{
+		Sandbox: s.Sandbox, Clone: repo.Clone, Repo: repo.Settings, Cache: repo.Cache, Timeout: s.Config.Implementation.CommandTime,
+		Progress: func(run proof.Run, _ bool) { s.Doing(c, stages[run.Stage]+": "+run.Command) },
+	}
+	return &site{repo, bench, s.Home.Path("work", c.ID, name)}, nil
+}
+
+// prove checks a claim in a clean checkout beside the worktree.
+func (s *site) prove(ctx context.Context, claim proof.Claim) (proof.Result, error) {
+	claim.Dir = s.worktree + "@proof"
+	result, err := s.bench.Prove(ctx, claim)
+	return result, s.explain(err)
+}
+
+func (s *site) explain(err error) error {
+	if setup, ok := errors.AsType[*proof.SetupError](err); ok {
+		return cases.Failed{
+			Cause:  fmt.Sprintf("the setup of %s failed at `%s`:\n%s", s.Name, setup.Run.Command, text.Clip(setup.Run.Output, 1500)),
+			Remedy: "mend that, or give the repository its own `setup` and `setup_env` in the configuration, and retry the case",
+		}
+	}
+	return err
+}
+
+// Prepare fetches each repository's target branch. It first makes sure that there is a sandbox, before money is spent
+// on a plan that could not be carried out.
+func (s *Steps) Prepare(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	if err := s.Sandbox.Check(ctx); err != nil {
+		return nil, cases.Failed{Cause: err.Error(), Passing: true}
+	}
+	var done cases.Prepared
+	for _, r := range c.Repos {
+		repo, err := s.Workspace.Repo(ctx, c, r.Name)
+		if err != nil {
+			return nil, err
+		}
+		base := cases.Base{Repo: r.Name}
+		if base.Target, err = repo.Target(ctx); err != nil {
+			return nil, err
+		}
+		if base.Commit, err = repo.Fetch(ctx, base.Target); err != nil {
+			return nil, err
+		}
+		done.Bases = append(done.Bases, base)
+	}
+	return done, nil
+}
+
+// Tidy removes the worktrees of a case that has stopped. Its commits stay in casework's clone.
+func (s *Steps) Tidy(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	if c.Fix == nil {
+		return cases.Tidied{}, nil
+	}
+	for _, change := range c.Fix.Changes {
+		site, err := s.site(ctx, c, change.Base.Repo)
+		if err != nil {
+			return nil, err
+		}
+		if change.Commit != "" {
+			err = site.Clone.Save(ctx, change.Commit, c.ID)
+		}
+		for _, dir := range []string{site.worktree, site.worktree + "@proof"} {
+			if err == nil {
+				err = site.Clone.Worktree(dir).Remove(ctx)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return cases.Tidied{}, os.RemoveAll(s.Home.Path("work", c.ID))
+}

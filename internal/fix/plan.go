@@ -1,0 +1,100 @@
+package fix
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/gate"
+	"casework/internal/home"
+	"casework/internal/loop"
+	"casework/internal/prompt"
+	"casework/internal/report"
+	"casework/internal/ticket"
+	"casework/internal/turn"
+	"casework/internal/workspace"
+	"casework/internal/writeup"
+)
+
+func (s *Steps) pipeline() loop.Pipeline { return loop.TaskAnalysis(s.Config.TaskAnalysis) }
+
+// view shows each repository at its base, or with its change once that is ready.
+func (s *Steps) view(ctx context.Context, c *cases.Case) (workspace.View, error) {
+	var pins []workspace.Pin
+	for _, base := range c.Fix.Bases {
+		pin := workspace.Pin{Repo: base.Repo, Commit: base.Commit}
+		if change := c.Fix.Change(base.Repo); change != nil && change.Ready {
+			pin.Commit = change.Commit
+		}
+		pins = append(pins, pin)
+	}
+	return s.Workspace.View(ctx, c, pins)
+}
+
+// Plan is one round of the task analysis.
+func (s *Steps) Plan(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	planning, limits := c.Fix.Planning, s.Config.TaskAnalysis
+	view, err := s.view(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	var brief prompt.Brief = prompt.Plan{Scene: view.Scene, Task: c.Fix.Task, Gates: s.Config.Gates, Threshold: limits.Confidence}
+	if planning.Conversation != "" {
+		brief = prompt.NextRound(view.Scene, planning, limits)
+	}
+	reply, err := turn.Ask(ctx, s.Runner, c, turn.Turn{
+		Role: agent.Planner, Brief: brief, Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools,
+		Time: loop.Remaining(planning.Loop, s.pipeline()), Thread: "plan", Resume: planning.Conversation,
+	}, func(p report.Plan) error {
+		_, err := c.Fix.Touched(p.Design)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := gate.Evaluate(gate.TaskAnalysis, gate.Input{Report: reply.Answer.Report(), Previous: planning.Result, Config: s.Config.Gates})
+	return cases.RoundDone{
+		Result: result, Design: &reply.Answer.Design, Conversation: reply.Conversation, Heard: len(c.Replies), Took: reply.Took,
+	}, nil
+}
+
+// PlanReview holds the plan against the design checklist, in a fresh conversation.
+func (s *Steps) PlanReview(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	pipeline := s.pipeline()
+	view, err := s.view(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := turn.Ask(ctx, s.Runner, c, turn.Turn{
+		Role:   agent.PlanReviewer,
+		Brief:  prompt.PlanReview{Scene: view.Scene, Task: c.Fix.Task, Plan: *c.Fix.Design, Dimensions: pipeline.Dimensions},
+		Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools, Time: loop.Remaining(c.Fix.Planning.Loop, pipeline),
+	}, func(r report.Review) error { return r.Covers(pipeline.Dimensions) })
+	return cases.Reviewed{Reviews: loop.Reviews{Review: reply.Answer}, Took: reply.Took}, err
+}
+
+// WritePlan writes PLAN.md. For a task that is yet to be approved, the plan is its TASK.md.
+func (s *Steps) WritePlan(_ context.Context, c *cases.Case) (cases.Event, error) {
+	f, folder := c.Fix, s.Home.Case(c.ID)
+	in := writeup.Input{Case: c.ID, Title: c.Title, Result: f.Planning.Result, Reviews: f.Planning.Reviews, State: f.Planning.Loop}
+	for _, base := range f.Bases {
+		in.Repos = append(in.Repos, writeup.Repo{Name: base.Repo, Ref: base.Target, Commit: base.Commit})
+	}
+	var done cases.PlanWritten
+	var design report.Design
+	if f.Design != nil && len(f.Design.Files) > 0 {
+		design = *f.Design
+		done.Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", design)))
+	}
+	if c.Investigation != nil {
+		return done, folder.Write(home.PlanFile, writeup.Plan(in, "", design))
+	}
+	request, err := ticket.Load(folder)
+	if err != nil {
+		return nil, err
+	}
+	done.TaskDigest, err = folder.Replace(home.TaskFile, writeup.Plan(in, request.Text, design), c.TaskDigest)
+	return done, err
+}
