@@ -81,8 +81,13 @@ func (c *Clone) Changes(ctx context.Context, from, to string) ([]Change, error) 
 	}
 	for i, size := range strings.Split(strings.TrimSpace(sizes), "\n") {
 		change := &changes[i]
-		change.Size, _ = strconv.ParseInt(size, 10, 64) // a deleted file or a submodule is "missing"
-		if change.Size == 0 || change.Size > MaxRead || !change.Binary && change.Mode != Symlink {
+		if change.Status == Deleted || change.Mode == Submodule {
+			continue
+		}
+		if change.Size, err = strconv.ParseInt(size, 10, 64); err != nil {
+			return nil, fmt.Errorf("git cat-file: %s: %s", change.Path, size)
+		}
+		if change.Size > MaxRead || !change.Binary && change.Mode != Symlink {
 			continue
 		}
 		content, err := c.git().output(ctx, "cat-file", "blob", blobs[i])

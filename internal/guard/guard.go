@@ -81,8 +81,8 @@ func covers(glob, name string) bool {
 		glob = "**/" + glob
 	}
 	glob = strings.TrimPrefix(path.Clean(glob), "/")
-	match, err := doublestar.Match(glob+"{,/**}", strings.ToLower(name))
-	return match || err != nil || !doublestar.ValidatePattern(glob)
+	name = strings.ToLower(name)
+	return !doublestar.ValidatePattern(glob) || doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
 }
 
 func fileFault(c git.Change, limit int64) string {

@@ -37,14 +37,14 @@ var shapes = []shape{
 	{"Docker token", "dckr_pat_", token(`dckr_pat_[\w-]{20,}`)},
 	{"Vault token", "hvs.", word(`hvs\.[A-Za-z0-9][\w-]{60,}`)},
 	{"SendGrid key", "sg.", word(`SG\.[\w-]{22}\.[\w-]{43}`)},
-	{"JSON web token", "eyj", word(`eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}`)},
+	{"JSON web token", "eyj", word(`eyJ[A-Za-z0-9]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}`)},
 	{"private key", "-----begin", privateKey},
 	{"password in a URL", "://", urlPassword},
 	{"authorization header", "authorization", opaque(`authorization` + assigned + `(?:bearer|basic|token|apikey) (?:token=)?([\w.~+/=-]{8,})`)},
 	{"bearer token", "bearer", opaque(`bearer ([\w.~+/=-]{20,})`)},
 	{
 		"named credential", "password passwd api_key api-key apikey application-key private-token private_token access_token refresh_token client_secret",
-		opaque(`[a-z_-]+` + assigned + `([\w.~+/=!@#%^*-]{8,})(?:[\s"'\\&;,]|$)`),
+		opaque(`[a-z_-]{6,24}` + assigned + `([\w.~+/!@#%^*-]{8,}=*)(?:[\s"'\\&;,]|$)`),
 	},
 }
 
@@ -75,17 +75,19 @@ func roll(hash uint, b byte) uint { return (hash<<5 | uint(b&31)) & (1<<15 - 1) 
 func shapeSpans(text string) []span {
 	var spans []span
 	var hash uint
+	found := map[*shape]int{} // where its last secret ended
 	for i := 0; i < len(text); i++ {
 		if hash = roll(hash, text[i]); openings[hash] == nil || i < 2 {
 			continue
 		}
 		at := i - 2
 		for _, o := range *openings[hash] {
-			if !strings.EqualFold(text[at:min(at+len(o.prefix), len(text))], o.prefix) {
+			end := min(at+len(o.prefix), len(text))
+			if !strings.EqualFold(text[at:end], o.prefix) || end < found[o.shape] {
 				continue
 			}
 			for _, s := range o.shape.find(text, at) {
-				s.kind = o.shape.kind
+				s.kind, found[o.shape] = o.shape.kind, s.end
 				spans = append(spans, s)
 			}
 		}
@@ -119,18 +121,22 @@ var endsInEscape = regexp.MustCompile(`(?:\\[nrt]|\\u[[:xdigit:]]{4}|%[[:xdigit:
 func word(pattern string) finder {
 	find := token(pattern)
 	return func(text string, at int) []span {
-		spans := find(text, at)
-		if spans != nil && at > 0 && isAlphanumeric(text[at-1]) && !endsInEscape.MatchString(text[max(0, at-16):at]) {
+		before := text[max(0, at-16):at]
+		if at > 0 && isAlphanumeric(text[at-1]) && (!strings.ContainsAny(before, `\%[`) || !endsInEscape.MatchString(before)) {
 			return nil
 		}
-		return spans
+		return find(text, at)
 	}
 }
 
 func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|32 && b|32 <= 'z' }
 
-// harmless matches words, names in code, numbers, dates and masks.
-var harmless = regexp.MustCompile(`^(?:[A-Za-z_./-]+|[\d.+eET-]+|\*+)$`)
+var (
+	// harmless matches words, names in code, numbers, dates and masks.
+	harmless = regexp.MustCompile(`^(?:[A-Za-z_./-]+|[A-Za-z]+\d{0,3}(?:[_./]+[A-Za-z]+\d{0,3})+|[\d.+eET-]+|\*+)$`)
+	// generated matches what has digits in three places, as few names do.
+	generated = regexp.MustCompile(`\d\D+\d+\D+\d`)
+)
 
 // opaque is token for a value that only its label marks as secret. The value must not look like a word.
 func opaque(pattern string) finder {
@@ -146,7 +152,7 @@ func opaque(pattern string) finder {
 		if !basic && harmless.MatchString(value) {
 			return nil
 		}
-		s.doubtful = s.doubtful || len(value) < 20 || madeUp.MatchString(value)
+		s.doubtful = s.doubtful || len(value) < 20 || !basic && !generated.MatchString(value) || madeUp.MatchString(value)
 		return spans
 	}
 }

@@ -126,9 +126,8 @@ func Check(styleText, title, description string, changes []string) []string {
 	if strings.TrimSpace(description) == "" {
 		complain("write a description")
 	}
-	prose := withoutCode(description)
+	prose := withoutCode(description) + "\n" + withoutCode(strings.Join(changes, "\n\n"))
 	for _, entry := range changes {
-		prose += "\n\n" + withoutCode(entry)
 		if vague.MatchString(strings.TrimSpace(entry)) {
 			complain("say where and what in each change: found %q", entry)
 		}

@@ -21,7 +21,7 @@ const gap = "\u200b"
 // Code keeps its content, but for a gap in "fixes #1", which GitLab obeys even there. Forges differ on what is code, so
 // Inert does not guess: it writes what it takes for code in a form they all agree on, and escapes every other backtick.
 func Inert(text string) string {
-	text = closing.ReplaceAllStringFunc(secret.Scrub(plain(text)), func(m string) string { return m[:1] + gap + m[1:] })
+	text = closing.ReplaceAllStringFunc(secret.Scrub(plain(text)), func(m string) string { return m[:2] + gap + m[2:] })
 	p := proseContext{table: tableRule.MatchString(text), math: strings.Count(text, "$") > 1}
 	var out []string
 	for _, b := range blocks(text) {
@@ -41,7 +41,7 @@ func Inert(text string) string {
 }
 
 var (
-	closing = re(`(?i)(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?)` +
+	closing = re(`(?i)(?:\b|_)(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?)` +
 		`[*_]*[:\s][\s*_:]*(?:issues? +)?[\[\\]?(?:[\w./-]*[#!]\d|https?://\S+/\d|(?-i:[A-Z][A-Z0-9_]+)-\d|g[hl]-\d|(?:issue|work_item):)`)
 	tableRule   = re(`(?m)^[ \t>]*(?:[-:| \t]*\|[-:| \t]*-[-:| \t]*|[-:| \t]*-[-:| \t]*[|:][-:| \t]*|:-+[ \t]*)$`)
 	frontMatter = re(`^\s*(?:---|\+\+\+|;;;)`)

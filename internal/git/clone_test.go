@@ -1,0 +1,262 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"casework/internal/testkit/gittest"
+)
+
+type files = gittest.Files
+
+var bot = Author{"Bot", "bot@example.com"}
+
+func TestMain(m *testing.M) {
+	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	os.Exit(m.Run())
+}
+
+func must[T any](v T, err error) T {
+	ok(err)
+	return v
+}
+
+func ok(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %#v\nwant %#v", got, want)
+	}
+}
+
+func is(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("got error %v, want %v", err, want)
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func open(t testing.TB, url string) *Clone {
+	return must(Open(t.Context(), filepath.Join(t.TempDir(), "my clone é"), Remote{URL: url}))
+}
+
+// onDisk returns every file under dir but its .git.
+func onDisk(dir string) files {
+	all := files{}
+	ok(fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && name != ".git" {
+			all[name] = string(must(os.ReadFile(filepath.Join(dir, name))))
+		}
+		return err
+	}))
+	return all
+}
+
+func TestInspect(t *testing.T) {
+	t.Parallel()
+	ctx, repo := t.Context(), gittest.New(t, files{"sub dir/é.txt": "a"})
+	repo.Git("remote", "add", "origin", "https://me:hunter2@example.com/shop.git")
+	want := Local{Root: repo.Dir, Branch: "main", Commit: repo.Head(), Origin: "https://example.com/shop.git"}
+
+	ok(os.Remove(filepath.Join(repo.Dir, "sub dir/é.txt")))
+	repo.Write(files{"sub dir/é.txt": "a"}) // `git status` would now refresh the index
+	before := onDisk(repo.Dir)
+	equal(t, must(Inspect(ctx, filepath.Join(repo.Dir, "sub dir"))), want)
+	equal(t, onDisk(repo.Dir), before)
+
+	linked := filepath.Join(gittest.New(t, nil).Dir, "linked")
+	repo.Git("worktree", "add", "--detach", linked)
+	gittest.At(t, linked).Write(files{"new": ""})
+	want.Root, want.Branch, want.Dirty = linked, "", true
+	equal(t, must(Inspect(ctx, linked)), want)
+	equal(t, must(open(t, linked).Fetch(ctx, "HEAD")), want.Commit)
+
+	equal(t, must(Inspect(ctx, repo.Clone("--bare").Dir)).Commit, want.Commit)
+	is(t, errOf(Inspect(ctx, t.TempDir())), ErrNotRepository)
+	is(t, errOf(Inspect(ctx, filepath.Join(repo.Dir, "missing"))), ErrNotRepository)
+	is(t, errOf(Inspect(ctx, gittest.New(t, nil).Dir)), ErrNoCommit)
+}
+
+func TestGitMissing(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	is(t, errOf(Inspect(t.Context(), ".")), ErrNoGit)
+}
+
+func TestOpenLeavesOtherFoldersAlone(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t, files{"a": "a"})
+	before := onDisk(repo.Dir)
+	if _, err := Open(t.Context(), repo.Dir, Remote{URL: repo.Dir}); err == nil {
+		t.Error("opened the user's checkout as a clone")
+	}
+	c := open(t, repo.Dir)
+	w := c.Worktree(repo.Dir)
+	if w.Reset(t.Context(), must(c.Fetch(t.Context(), "main")), RemoveIgnored) == nil || w.Remove(t.Context()) == nil {
+		t.Error("took the user's checkout for a worktree")
+	}
+	equal(t, onDisk(repo.Dir), before)
+}
+
+func TestFetch(t *testing.T) {
+	t.Parallel()
+	ctx, repo := t.Context(), gittest.New(t, files{"a": "1"})
+	first := repo.Head()
+	repo.Git("tag", "-a", "-m", "One", "v1")
+	second := repo.Commit("Two", files{"a": "2"})
+	third := repo.Commit("Three", files{"a": "3"})
+	repo.Git("tag", "main", first)
+	for ref, want := range map[string]string{"main": third, "v1": first, second: second, second[:8]: second} {
+		equal(t, must(open(t, repo.Dir).Fetch(ctx, ref)), want)
+	}
+	c := open(t, repo.Dir)
+	equal(t, must(c.DefaultBranch(ctx)), "main")
+	for _, ref := range []string{"nope", "abcdef12", strings.Repeat("1", 40)} {
+		is(t, errOf(c.Fetch(ctx, ref)), ErrNotFound)
+	}
+	for _, ref := range []string{"", "--all", "main:x", "a b", "*"} {
+		if _, err := c.Fetch(ctx, ref); err == nil || !strings.Contains(err.Error(), "not a valid name") {
+			t.Errorf("Fetch(%q): %v", ref, err)
+		}
+	}
+	is(t, errOf(open(t, t.TempDir()).Fetch(ctx, "main")), ErrNotRepository)
+
+	must(c.Fetch(ctx, "main"))
+	repo.Git("reset", "--hard", second)
+	gittest.At(t, c.dir).Write(files{"refs/casework/fetched/" + digest("main") + ".lock": "", "shallow.lock": ""})
+	equal(t, must(c.Fetch(ctx, "main")), second)
+}
+
+func TestCheckoutIsTrueToTheCommit(t *testing.T) {
+	t.Parallel()
+	want := files{"my dir/请求.txt": "a\r\nb\r\n", "v": "$Format:%H$ $Id$\n", "run": "#!/bin/sh\n"}
+	ctx, repo := t.Context(), gittest.New(t, want)
+	want[".gitattributes"] = "v export-subst ident eol=crlf\nrun export-ignore\n"
+	commit := repo.Commit("Attributes", want)
+	c, dir := open(t, repo.Dir), filepath.Join(t.TempDir(), "trees", "a b")
+	must(c.Fetch(ctx, "main"))
+
+	if c.Checkout(ctx, "abcdef12", dir) == nil || !isEmpty(filepath.Dir(dir)) {
+		t.Error("a failed checkout must leave nothing")
+	}
+	ok(c.Checkout(ctx, commit, dir))
+	equal(t, onDisk(dir), want)
+	equal(t, must(os.Stat(filepath.Join(dir, "run"))).Mode()&0o722, 0o500)
+	equal(t, must(c.ListFiles(ctx, commit)), []string{".gitattributes", "my dir/请求.txt", "run", "v"})
+	equal(t, string(must(c.ReadFile(ctx, commit, "./my dir/请求.txt"))), "a\r\nb\r\n")
+	for _, name := range []string{"missing", "my dir", "../x"} {
+		is(t, errOf(c.ReadFile(ctx, commit, name)), fs.ErrNotExist)
+	}
+}
+
+func TestOneCloneForManyAtOnce(t *testing.T) {
+	t.Parallel()
+	ctx, repo, home := t.Context(), gittest.New(t, files{"a": "1"}), t.TempDir()
+	var group errgroup.Group
+	for i := range 6 {
+		group.Go(func() error {
+			name := fmt.Sprint("case-", i)
+			c := must(Open(ctx, filepath.Join(home, "clone"), Remote{URL: repo.Dir}))
+			base, w := must(c.Fetch(ctx, "main")), c.Worktree(filepath.Join(home, name))
+			ok(c.Checkout(ctx, base, filepath.Join(home, "tree")))
+			equal(t, onDisk(filepath.Join(home, "tree")), files{"a": "1"})
+			ok(w.Reset(ctx, base, KeepIgnored))
+			ok(os.WriteFile(filepath.Join(w.Dir(), "a"), []byte(name), 0o644))
+			return c.Push(ctx, must(w.Commit(ctx, base, name, bot)), name, "")
+		})
+	}
+	ok(group.Wait())
+	equal(t, repo.Git("show", "case-5:a"), "case-5")
+}
+
+func TestHistory(t *testing.T) {
+	t.Parallel()
+	ctx, repo := t.Context(), gittest.New(t, files{"a é.txt": "one\n", "--stat": "x\n"})
+	pin := repo.Commit("Raise the [limit]", files{"a é.txt": "one\ntwo\n"})
+	later := repo.Commit("The answer", files{"a é.txt": "answer\n"})
+	h := History{open(t, repo.Dir), pin}
+	must(h.Clone.Fetch(ctx, "main"))
+
+	for query, want := range map[LogQuery]int{
+		{}: 2, {Limit: 1}: 1, {Limit: -1}: 2, {Grep: "THE [l"}: 1, {Pickaxe: "two"}: 1, {Path: "--stat"}: 1, {Since: "3 days ago"}: 2,
+		{Since: "2090-01-01"}: 0, {Grep: "answer"}: 0, {Path: "--all"}: 0, {Grep: "--all"}: 0, {Pickaxe: " --all"}: 0, {Path: ":(top)*"}: 0,
+	} {
+		if got := must(h.Log(ctx, query)); strings.Count(got, "\n") != want {
+			t.Errorf("%+v: got %q", query, got)
+		}
+	}
+	for want, got := range map[string]string{
+		"Raise the [limit]": must(h.Show(ctx, pin[:7], "")),
+		"+++ b/a é.txt":     must(h.Show(ctx, "HEAD~1", "a é.txt")),
+		"2) two":            must(h.Blame(ctx, "a é.txt", 2, 99)),
+		"1) x":              must(h.Blame(ctx, "--stat", 0, 0)),
+		"+two":              must(h.Diff(ctx, "HEAD^", "", "")),
+	} {
+		if !strings.Contains(got, want) || strings.Contains(got, "answer") {
+			t.Errorf("want %q in %q", want, got)
+		}
+	}
+	is(t, errOf(h.Show(ctx, later, "")), ErrNotFound)
+	is(t, errOf(h.Diff(ctx, pin, later[:8], "")), ErrNotFound)
+	is(t, errOf(h.Show(ctx, repo.Git("rev-parse", "HEAD:a é.txt"), "")), ErrNotFound)
+	if i := slices.Index([]error{
+		errOf(h.Show(ctx, "--all", "")), errOf(h.Show(ctx, ":/answer", "")), errOf(h.Show(ctx, "HEAD.."+later, "")),
+		errOf(h.Show(ctx, "main", "")), errOf(h.Show(ctx, pin, "../x")), errOf(h.Log(ctx, LogQuery{Since: "soon"})),
+		errOf(h.Blame(ctx, "a é.txt", 2, 1)), errOf(h.Blame(ctx, ".", 0, 0)),
+	}, nil); i >= 0 {
+		t.Errorf("bad question %d was answered", i)
+	}
+}
+
+func TestHistoryCutsLongAnswersShort(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t, files{"big": strings.Repeat(strings.Repeat("x", 999)+"\n", 6000)})
+	c := open(t, repo.Dir)
+	got := must(History{c, must(c.Fetch(t.Context(), "main"))}.Show(t.Context(), "HEAD", ""))
+	if len(got) > 5<<20 || !strings.HasSuffix(got, "too long to show]\n") {
+		t.Errorf("got %d bytes", len(got))
+	}
+}
+
+func TestChanges(t *testing.T) {
+	t.Parallel()
+	ctx, repo := t.Context(), gittest.New(t, files{"a é": "1\r\n-- 2\r\n3\r\n", "gone": "x\n", "link": "file\n", "old": "same\n"})
+	base := repo.Head()
+	repo.Git("rm", "-q", "gone", "link")
+	repo.Git("mv", "old", "z\"new\n")
+	ok(os.Symlink("../out", filepath.Join(repo.Dir, "link")))
+	repo.Write(files{"a é": "1\r\n3\r\n++ 4\r\ndiff --git a b", ".gitattributes": "* -diff\n", "bin": "\x00\nkey", "run": "#!"})
+	repo.Git("add", "--all")
+	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+base+",sub")
+	repo.Git("commit", "-m", "All kinds")
+	c := open(t, repo.Dir)
+	head := must(c.Fetch(ctx, "main"))
+	equal(t, must(c.Changes(ctx, base, head)), []Change{
+		{Path: ".gitattributes", Status: Added, Mode: Regular, Size: 8, Added: []Line{{1, "* -diff"}}},
+		{Path: "a é", Status: Modified, Mode: Regular, Size: 26, Added: []Line{{3, "++ 4"}, {4, "diff --git a b"}}, Removed: []Line{{2, "-- 2"}}},
+		{Path: "bin", Status: Added, Mode: Regular, Size: 5, Binary: true, Added: []Line{{1, "\x00"}, {2, "key"}}},
+		{Path: "gone", Status: Deleted, Removed: []Line{{1, "x"}}},
+		{Path: "link", Status: Modified, Mode: Symlink, Size: 6, Target: "../out", Added: []Line{{1, "../out"}}, Removed: []Line{{1, "file"}}},
+		{Path: "run", Status: Added, Mode: Executable, Size: 2, Added: []Line{{1, "#!"}}},
+		{Path: "sub", Status: Added, Mode: Submodule, Added: []Line{{1, "Subproject commit " + base}}},
+		{Path: "z\"new\n", OldPath: "old", Status: Renamed, Mode: Regular, Size: 5},
+	})
+	equal(t, must(c.Changes(ctx, head, head)), nil)
+	equal(t, strings.Contains(must(c.Patch(ctx, base, head)), "\n+++ 4\r\n"), true)
+}
