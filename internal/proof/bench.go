@@ -86,6 +86,12 @@ func (b *Bench) setupCommands(files []string) []string {
 	return SetupCommands(files)
 }
 
+// borrowPrivateModules takes private Go modules from the user's module cache, which the sandbox lists as the first
+// proxy. Go would fetch them with git, and setup has no SSH key. No other proxy may learn their names.
+const borrowPrivateModules = `case $GOPROXY in file:*)
+	[ -z "$GONOPROXY" ] || GONOPROXY=none GOPROXY=${GOPROXY%%,*} go mod download
+esac`
+
 //go:embed warm_go.sh
 var warmGo string
 
@@ -102,6 +108,9 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 	if err := tree.Reset(ctx, commit, git.RemoveIgnored); err != nil {
 		return err
 	}
+	if err := b.inGoModules(ctx, dir, files, borrowPrivateModules); err != nil {
+		return err
+	}
 	for _, command := range b.setupCommands(files) {
 		run, err := b.run(ctx, Setup, b.setupJob(dir, command))
 		if err != nil {
@@ -111,13 +120,20 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 			return &SetupError{*run}
 		}
 	}
+	if err := b.inGoModules(ctx, dir, files, warmGo); err != nil {
+		return err
+	}
+	return ignoreDependencies(dir, files)
+}
+
+// inGoModules runs a script that only tries to help, so how it ends does not matter.
+func (b *Bench) inGoModules(ctx context.Context, dir string, files []string, script string) error {
 	for _, module := range goModules(files) {
-		// How this ends does not matter: what it cannot compile, the tests will.
-		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, inFolder(module, warmGo))); err != nil {
+		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, inFolder(module, script))); err != nil {
 			return err
 		}
 	}
-	return ignoreDependencies(dir, files)
+	return nil
 }
 
 // ignoreDependencies keeps installed packages out of commits, where the repository forgot to.

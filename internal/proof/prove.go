@@ -17,7 +17,7 @@ import (
 
 // A Claim is that a commit fixes a bug, and that a test shows it.
 type Claim struct {
-	Dir     string // where to put the clean checkout; whatever is there is replaced, and removed afterwards
+	Dir     string // where to put the clean checkout, which is removed afterwards; never the agent's worktree
 	Base    string // the commit without the fix
 	SetupAt string // as for Prepare
 	Commit  string

@@ -91,7 +91,7 @@ func (r Result) Doubt() string {
 		return "the test command ran no tests"
 	case r.Red.TimedOut:
 		return "without the fix, the test timed out"
-	case obstacle(*r.Red) != "":
+	case obstacle(*r.Red) != "" || testMissing.MatchString(r.Red.Output):
 		return "without the fix, the test could not start"
 	case buildError.MatchString(r.Red.Output):
 		return "without the fix, the test did not build"

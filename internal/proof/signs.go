@@ -16,7 +16,7 @@ func anyOf(patterns ...string) *regexp.Regexp {
 
 var (
 	buildError = anyOf(
-		`^FAIL\s.*\[(build|setup) failed\]`, `^# \S+.*\n\S+\.go:\d+:\d+: `, `^go: .*(go\.mod|go\.sum)`, // Go
+		`^FAIL[ \t].*\[(build|setup) failed\]`, `^# \S+.*\n\S+\.go:\d+:\d+: `, `^go: .*(go\.mod|go\.sum)`, // Go
 		`^error: could not compile`,                                                        // Rust
 		`^(E\s+)?(ImportError|ModuleNotFoundError|IndentationError)\b`, `ERROR collecting`, // Python
 		`^\s+File ".*\.py", line \d+\n.*\n.*\^+\nSyntaxError`,
@@ -24,6 +24,11 @@ var (
 		`Test suite failed to run`, `Failed to resolve import`,
 		`COMPILATION ERROR`, `Compilation (failed|error)`, `\berror CS\d+`, `\(LoadError\)`, // Java, C#, Ruby
 		`^\S+\.(c|cc|cpp|h|hpp):\d+:\d+: (fatal )?error: `, `undefined reference to`,
+	)
+	// testMissing is how a runner says that the test it was asked for is not there.
+	testMissing = anyOf(
+		`^\S*sh: .*cannot open .*No such file`, `python[\d.]*: can't open file`, `^ERROR: file or directory not found`,
+		`^Could not find '`, `no tests ran in`, `^No tests? (files )?found`,
 	)
 	noTests = anyOf(
 		`\[no test files\]`, `no tests to run`, `^\s*--- SKIP: `, `^running 0 tests`, `\b0 passed\b`, `no tests ran`,
@@ -35,7 +40,7 @@ var (
 	)
 	goPackagePassed = anyOf(`^ok\s+\S+\s+(\(cached\)|[\d.]+s)(\s+coverage: [^\[\n]*)?$`)
 	failure         = anyOf(
-		`^\s*--- FAIL: (\S+)`, `^FAIL\s+(\S+)`, `^(?:FAILED|ERROR) (\S+\.py\S*)`, `^(?:FAIL|ERROR): (\S+)`,
+		`^\s*--- FAIL: (\S+)`, `^FAIL[ \t]+(\S+)`, `^(?:FAILED|ERROR) (\S+\.py\S*)`, `^(?:FAIL|ERROR): (\S+)`,
 		`^test (\S+) \.\.\. FAILED`, `^\s*not ok \d+ - (.+)$`, `^\s*● (.+ › .+)$`, `^ FAIL  (.+)$`,
 	)
 )
@@ -71,13 +76,14 @@ func obstacle(r Run) string {
 	return ""
 }
 
-// ranNoTests reports whether the output of a command that passed says that it tested nothing.
+// ranNoTests reports whether the output of a command says that it tested nothing.
 func ranNoTests(output string) bool {
 	if !noTests.MatchString(output) || someTests.MatchString(output) {
 		return false
 	}
-	// Go says "ok" of a package whose tests were all skipped.
-	return !goPackagePassed.MatchString(output) || strings.Contains(output, "--- SKIP: ")
+	// Go says "ok" of a package even if it skipped every test, or warned that it had none.
+	return !goPackagePassed.MatchString(output) || strings.Contains(output, "--- SKIP: ") ||
+		strings.Contains(output, "no tests to run\nPASS\n") && !strings.Contains(output, "[no tests to run]")
 }
 
 // failures returns the names of the tests and packages that an output reports as failed.

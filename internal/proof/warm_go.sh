@@ -1,6 +1,7 @@
 {
 	# Compiles and vets what a Go module imports, once and not at every stage of every proof. It runs none of it.
 	# The module's own packages are left out, because Go caches them by folder and each case has its own.
+	export GOPROXY=off GONOPROXY=none
 	probe="$TMPDIR/warm_test.go"
 	echo 'package warm' >"$probe"
 	go list -e -deps -test -f '{{if not (or .Incomplete .ForTest (eq .Name "main") (and .Module .Module.Main))}}import _ "{{.ImportPath}}"{{end}}' ./... |

@@ -60,9 +60,7 @@ func (c cache) attach(p *plan, job Job, scratch string) error {
 	if job.Setup {
 		p.allow(write, c.downloads, c.deps, c.built)
 		p.env["GOFLAGS"] = strings.TrimSpace(p.env["GOFLAGS"] + " -modcacherw") // so that the cache can be deleted
-		p.env["npm_config_store_dir"] = filepath.Join(downloads, "pnpm")
-		p.env["pnpm_config_store_dir"] = filepath.Join(downloads, "pnpm")
-		p.env["UV_LINK_MODE"] = "copy" // a hard link would let a later job write to the cache
+		p.env["UV_LINK_MODE"] = "copy"                                          // a hard link would let a later job write to the cache
 	} else {
 		if built = job.Layer; built == "" {
 			built = filepath.Join(scratch, "layer")
@@ -80,6 +78,10 @@ func (c cache) attach(p *plan, job Job, scratch string) error {
 	p.env["GRADLE_USER_HOME"] = filepath.Join(built, "gradle")
 	p.env["XDG_CACHE_HOME"] = downloads
 	p.env["npm_config_cache"] = filepath.Join(downloads, "npm")
+	if holds(p.dir, "pnpm-lock.yaml") { // npm warns of settings that it does not know
+		store := filepath.Join(c.downloads, "pnpm")
+		p.env["npm_config_store_dir"], p.env["pnpm_config_store_dir"] = store, store
+	}
 	return nil
 }
 
@@ -95,7 +97,7 @@ func (c cache) startLayer(layer string) error {
 	if err != nil {
 		return err
 	}
-	defer RemoveAll(draft)
+	defer discard(draft)
 	// A setup job may delete a file meanwhile. Part of a cache is still a cache.
 	if err := os.CopyFS(draft, os.DirFS(c.built)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

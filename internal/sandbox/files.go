@@ -22,6 +22,9 @@ func RemoveAll(dir string) error {
 	return os.RemoveAll(dir)
 }
 
+// discard removes a temporary folder. Failing to is no reason to fail a job.
+func discard(dir string) { _ = RemoveAll(dir) }
+
 func makeFolders(dirs ...string) error {
 	for _, dir := range dirs {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -51,5 +54,13 @@ func realPath(path string) string {
 func within(path string, dirs ...string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool {
 		return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	})
+}
+
+// holds reports whether a file of this name is in dir, or up to two folders below it.
+func holds(dir, name string) bool {
+	return slices.ContainsFunc([]string{name, "*/" + name, "*/*/" + name}, func(pattern string) bool {
+		found, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
+		return len(found) > 0
 	})
 }

@@ -6,23 +6,21 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
 
 // goSettings asks the user's Go what it is set to, by variable or by `go env -w`. It is empty if there is no Go.
-func (h *host) goSettings() environment {
+func goSettings(user environment) environment {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	settings := environment{}
-	out, _ := goCommand(ctx, "/", h.user, "env", "-json", "GOROOT", "GOVERSION", "GOCACHE", "GOMODCACHE", "GOFLAGS",
+	out, _ := goCommand(ctx, "/", user, "env", "-json", "GOROOT", "GOVERSION", "GOCACHE", "GOMODCACHE", "GOFLAGS",
 		"GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED", "GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB",
 		"GOINSECURE", "GOVCS").Output()
 	_ = json.Unmarshal(out, &settings) // a broken Go shows itself in the job that needs it
@@ -33,13 +31,6 @@ func goCommand(ctx context.Context, dir string, env environment, args ...string)
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir, cmd.Env = dir, append(env.list(), unattended.pick([]string{"GO_*"}).list()...)
 	return cmd
-}
-
-func isGoProject(dir string) bool {
-	return slices.ContainsFunc([]string{"go.mod", "*/go.mod", "*/*/go.mod"}, func(pattern string) bool {
-		modules, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
-		return len(modules) > 0
-	})
 }
 
 // seedGo copies the compiled standard library from the user's build cache, once for each version of Go. The rest of

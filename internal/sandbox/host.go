@@ -12,7 +12,7 @@ import (
 
 // A host is what casework found on this machine for jobs to use.
 type host struct {
-	user   environment // casework's own environment, with the user's Go settings
+	user   environment
 	home   string
 	hidden []string
 	env    environment // what every job gets
@@ -72,17 +72,13 @@ var credentialsInToolchains = []string{
 	"installs/node*/*/etc/npmrc", "node-versions/*/installation/etc/npmrc", "tools/image/node/*/etc/npmrc",
 }
 
-func inspectHost(environ, hidden []string) *host {
-	h := &host{user: environment{}, env: maps.Clone(unattended)}
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		h.user[name] = value
-	}
+// inspectHost runs for each job, because programs and secrets come and go while a daemon lives.
+func inspectHost(user environment, hidden []string) *host {
+	h := &host{user: user, env: maps.Clone(unattended)}
 	h.home = realPath(cmp.Or(h.user["HOME"], "/nonexistent"))
 	for _, path := range hidden {
 		h.hidden = append(h.hidden, realPath(path))
 	}
-	maps.Copy(h.user, h.goSettings())
 	maps.Copy(h.env, h.user.pick(sharedVariables))
 
 	for _, dir := range systemFolders {
@@ -212,7 +208,7 @@ func (h *host) hideCredentials(dir string) {
 func privateFiles(dir string) []string {
 	var private []string
 	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, _ error) error {
-		if d == nil {
+		if d == nil || d.Type() == fs.ModeSymlink {
 			return nil
 		}
 		if info, err := d.Info(); err == nil && info.Mode().Perm()&0o004 == 0 {

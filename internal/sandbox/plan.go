@@ -62,7 +62,7 @@ func (h *host) plan(ctx context.Context, job Job, scratch string) (*plan, error)
 	if err != nil {
 		return nil, err
 	}
-	if job.Setup && isGoProject(p.dir) {
+	if job.Setup && holds(p.dir, "go.mod") {
 		h.seedGo(ctx, c, scratch)
 	}
 	if err := c.attach(p, job, scratch); err != nil {

@@ -9,6 +9,7 @@ package sandbox
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,8 +38,9 @@ type Options struct {
 
 // A Sandbox runs jobs. It is safe for concurrent use.
 type Sandbox struct {
-	off  bool
-	host func() *host
+	off    bool
+	hidden []string
+	user   func() environment // casework's own, with the user's Go settings
 }
 
 // A Job is one shell command.
@@ -70,14 +72,28 @@ const (
 	// ExitService is the exit code of a job whose command never ran, because a service failed to start.
 	ExitService = 125
 	exitTimeout = 124
+	// startedFile appears in the job's home once the launcher runs, which tells a failed command from a failed sandbox.
+	startedFile = ".started"
 	// grace is how long a process may hold the output open after its job has ended.
 	grace = 500 * time.Millisecond
 )
 
-// New returns a Sandbox. It looks for the user's toolchains when the first job runs.
+// launcher is the first program of every job.
+//
+//go:embed launcher.sh
+var launcher string
+
+// New returns a Sandbox that takes the user's settings from the present environment.
 func New(o Options) *Sandbox {
-	environ := os.Environ()
-	return &Sandbox{off: o.Off, host: sync.OnceValue(func() *host { return inspectHost(environ, o.Hidden) })}
+	user := environment{}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		user[name] = value
+	}
+	return &Sandbox{off: o.Off, hidden: o.Hidden, user: sync.OnceValue(func() environment {
+		maps.Copy(user, goSettings(user))
+		return user
+	})}
 }
 
 // Check reports whether jobs can run here. Its error says why not, and what to do about it.
@@ -86,7 +102,7 @@ func (s *Sandbox) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer RemoveAll(dir)
+	defer discard(dir)
 	_, err = s.Run(ctx, Job{Command: "true", Dir: dir, Cache: filepath.Join(dir, "cache")})
 	return err
 }
@@ -98,8 +114,8 @@ func (s *Sandbox) Run(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer RemoveAll(scratch)
-	p, err := s.host().plan(ctx, job, realPath(scratch))
+	defer discard(scratch)
+	p, err := inspectHost(s.user(), s.hidden).plan(ctx, job, realPath(scratch))
 	if err != nil {
 		return Result{}, fmt.Errorf("prepare the sandbox: %w", err)
 	}

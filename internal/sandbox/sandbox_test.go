@@ -349,3 +349,12 @@ func TestGoStartsWithTheStandardLibraryAndNothingElse(t *testing.T) {
 	m.prints(Job{Command: "true", Setup: true}, "")
 	m.prints(Job{Command: `go list -f '{{.Stale}}' strings; grep -rl casework/internal/proc "$GOCACHE"; true`}, "false")
 }
+
+func BenchmarkEmptyJob(b *testing.B) {
+	s, job := New(Options{}), Job{Command: "true", Dir: b.TempDir(), Cache: b.TempDir()}
+	for b.Loop() {
+		if _, err := s.Run(b.Context(), job); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
