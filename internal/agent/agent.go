@@ -30,7 +30,28 @@ const (
 	PlanReviewer Role = "plan_reviewer"
 	Implementer  Role = "implementer"
 	DiffReviewer Role = "diff_reviewer"
+	Repairer     Role = "repairer" // of failed CI, and what reviewers ask for
+	Resolver     Role = "resolver" // of conflicts
+	Triage       Role = "triage"
+	FollowUp     Role = "follow_up"
+	Consolidator Role = "consolidator"
+	Checker      Role = "checker" // after a merge
+	GapAnalyzer  Role = "gap_analyzer"
+	Baseline     Role = "baseline" // the one plain call that an eval compares with
+	Judge        Role = "judge"    // in an eval, where no rule can
 )
+
+// RoleNames lists every role, as the configuration spells them.
+func RoleNames() []string {
+	var names []string
+	for _, role := range []Role{
+		Hypotheses, Investigator, Reviewer, RedTeam, Planner, PlanReviewer, Implementer, DiffReviewer,
+		Repairer, Resolver, Triage, FollowUp, Consolidator, Checker, GapAnalyzer, Baseline, Judge,
+	} {
+		names = append(names, string(role))
+	}
+	return names
+}
 
 // Access is what the agent's own file tools may do.
 type Access int

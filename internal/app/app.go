@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"casework/internal/agent"
-	"casework/internal/agent/claude"
 	"casework/internal/cases"
 	"casework/internal/config"
 	"casework/internal/engine"
@@ -70,7 +69,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 		o.Now = time.Now
 	}
 	if o.Agent == nil {
-		o.Agent = claude.New(o.Config.Agent)
+		o.Agent = NewAgent(o.Config.Agent)
 	}
 	a := &App{Options: o}
 	defer func() {

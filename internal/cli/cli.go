@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/user"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -89,6 +90,7 @@ func (s *session) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&s.configFile, "config", "", "the configuration `file` (default: casework.yaml in the home)")
 	root.AddCommand(s.investigate(), s.task(), s.list(), s.show(), s.demo(), s.version())
+	root.AddCommand(slices.Concat(s.setupCommands(), s.reportCommands(), s.evalCommands(), s.conversationCommands())...)
 	s.addTable(root)
 	return root
 }

@@ -59,10 +59,7 @@ func each[V any](c checker, members map[string]V, check func(checker, V)) {
 
 func (c Config) faults() []fault {
 	root := checker{faults: new([]fault)}
-	root.in("agent", "kind").oneOf(c.Agent.Kind, "claude")
-	for _, role := range slices.Sorted(maps.Keys(c.Agent.Models)) {
-		root.in("agent", "models", role).oneOf(role, agent.RoleNames()...)
-	}
+	c.Agent.check(root.in("agent"))
 	root.in("sandbox").oneOf(c.Sandbox, "on", "off")
 	c.Limits.check(root.in("limits"))
 	c.Investigation.check(root.in("investigation"))
@@ -71,6 +68,19 @@ func (c Config) faults() []fault {
 	c.Gates.check(root.in("gates"))
 	each(root.in("projects"), c.Projects, c.checkProject)
 	return *root.faults
+}
+
+func (a Agent) check(c checker) {
+	c.in("kind").oneOf(a.Kind, "claude", "codex")
+	for _, role := range slices.Sorted(maps.Keys(a.Models)) {
+		c.in("models", role).oneOf(role, agent.RoleNames()...)
+	}
+	for _, role := range slices.Sorted(maps.Keys(a.Roles)) {
+		other := a.Roles[role]
+		c.in("roles", role).oneOf(role, agent.RoleNames()...)
+		c.in("roles", role).require(len(other.Roles)+len(other.Models) == 0, "takes only kind, command, model and env")
+		other.check(c.in("roles", role))
+	}
 }
 
 func (l Limits) check(c checker) {

@@ -1,7 +1,10 @@
 // Package config reads casework.yaml. No file is needed: the defaults are a working configuration.
 package config
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Config is the whole of casework.yaml.
 type Config struct {
@@ -16,6 +19,7 @@ type Config struct {
 	Implementation Implementation     `yaml:"implementation"`
 	Gates          Gates              `yaml:"gates"`
 	Projects       map[string]Project `yaml:"projects"`
+	Sync           Sync               `yaml:"sync"`
 }
 
 // Agent says which coding agent runs, and how.
@@ -25,6 +29,23 @@ type Agent struct {
 	Model   string            `yaml:"model"`
 	Models  map[string]string `yaml:"models"` // by role
 	Env     map[string]string `yaml:"env"`    // added to the allowlisted environment
+	// Roles gives some roles another agent altogether, such as another vendor's for the reviews.
+	Roles map[string]Agent `yaml:"roles"`
+}
+
+// For returns the agent that plays a role, with that role's model.
+func (a Agent) For(role string) Agent {
+	if other, ok := a.Roles[role]; ok {
+		return other
+	}
+	a.Model = cmp.Or(a.Models[role], a.Model)
+	return a
+}
+
+// Sync shares cases and conversations between machines that have no database in common.
+type Sync struct {
+	Remote  string `yaml:"remote"`  // a private git repository
+	Machine string `yaml:"machine"` // this one's name; its host name by default
 }
 
 // Limits bound what agents may use.

@@ -144,6 +144,13 @@ func (c *Config) anchor(dir string) {
 		return name
 	}
 	c.Prompts, c.Agent.Command = abs(c.Prompts), command(c.Agent.Command)
+	for role, other := range c.Agent.Roles {
+		other.Command = command(other.Command)
+		c.Agent.Roles[role] = other
+	}
+	if !strings.Contains(c.Sync.Remote, ":") {
+		c.Sync.Remote = abs(c.Sync.Remote)
+	}
 	for name, p := range c.Projects {
 		p.SOP, p.MRStyle = abs(p.SOP), abs(p.MRStyle)
 		for name, r := range p.Repos {

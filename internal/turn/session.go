@@ -45,8 +45,7 @@ func (r *Runner) open(ctx context.Context, c *cases.Case, t Turn, schema json.Ra
 	}
 	s := &session{Runner: r, c: c, turn: t, folder: r.Home.Case(c.ID)}
 	s.request = agent.Request{
-		Role: t.Role, Model: cmp.Or(r.Config.Agent.Models[string(t.Role)], r.Config.Agent.Model),
-		System: system, Schema: schema, Access: t.Access, Silence: r.Config.Limits.Silence, OnCall: s.onCall,
+		Role: t.Role, System: system, Schema: schema, Access: t.Access, Silence: r.Config.Limits.Silence, OnCall: s.onCall,
 	}
 	if len(t.Dirs) > 0 {
 		s.request.Dir, s.request.ReadDirs = t.Dirs[0], t.Dirs[1:]
@@ -117,8 +116,14 @@ func (s *session) run(ctx context.Context, attempt int, brief prompt.Brief) (jso
 	case err != nil && limited.Err() != nil && ctx.Err() == nil:
 		return nil, cases.CutShort{Exit: loop.Timeout, Took: s.took}
 	}
+	if err == nil {
+		err = dir.Write(AnswerFile, secret.Scrub(string(result.Answer)))
+	}
 	return result.Answer, err
 }
+
+// AnswerFile, in a run's folder, holds the answer as the model gave it.
+const AnswerFile = "answer.json"
 
 func (s *session) canResume() bool { return s.conversation != "" }
 

@@ -22,10 +22,15 @@ func runName(seq int, role agent.Role, attempt int) string {
 	return name
 }
 
-func (r *Runner) charge(ctx context.Context, caseID, run string, usd float64) error {
+// RoleOf returns the role that the run of this name played.
+func RoleOf(run string) agent.Role {
 	_, rest, _ := strings.Cut(run, "-")
 	role, _, _ := strings.Cut(rest, "-")
-	return r.Store.Spend(ctx, store.Charge{Case: caseID, Run: run, Role: role, At: r.Now(), USD: usd})
+	return agent.Role(role)
+}
+
+func (r *Runner) charge(ctx context.Context, caseID, run string, usd float64) error {
+	return r.Store.Spend(ctx, store.Charge{Case: caseID, Run: run, Role: string(RoleOf(run)), At: r.Now(), USD: usd})
 }
 
 // Settle charges the case for the runs that were killed before they could be. None of its runs may be under way.
