@@ -1,0 +1,119 @@
+// Package slack is casework's way into and out of Slack. It knows nothing of cases and stores nothing.
+//
+// Messages come in by two roads. [Client.Listen] is the fast one, and [Client.Poll] finds what that one missed. Both
+// may deliver the same [Message], any number of times and in any order, always with the same [Message.Key]: the
+// caller stores each key once.
+//
+// Messages go out through a [Door] and nowhere else. It reaches two kinds of [Destination], an operator's direct
+// messages and a ticket's own thread, and renders [Content] so that text stays text.
+//
+// A daemon calls [New] and [Client.Check], builds a door with [Client.Door], runs Listen, and polls every 30 seconds
+// and on each [Connected]. Clients and doors are safe for concurrent use.
+//
+// Slack names a message by its channel and its "ts", a timestamp such as "1700000000.000100" that is kept as a string.
+// A thread is named by its first message, the root.
+package slack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	slackapi "github.com/slack-go/slack"
+)
+
+// Config says how to reach Slack.
+type Config struct {
+	URL      string // with or without /api; empty means https://slack.com
+	BotToken string // xoxb-…
+	AppToken string // xapp-…, for Socket Mode
+	// HTTP makes every Web API call and download. Rate limiting and waiting out a 429 are its job. Required.
+	HTTP *http.Client
+	// Scrub removes secrets from all text that goes out. Required.
+	Scrub func(string) string
+	// Pace is the time between posts to one channel, after a short burst. Zero means a second, as Slack asks.
+	Pace time.Duration
+	// Now is the clock. Nil means time.Now.
+	Now func() time.Time
+}
+
+// A Client reads from Slack as the bot.
+type Client struct {
+	cfg     Config
+	api     *slackapi.Client
+	self    atomic.Pointer[Identity]
+	directs sync.Map // user id → the id of their direct messages with the bot
+}
+
+// New returns a client. It makes no call.
+func New(cfg Config) *Client {
+	base := strings.TrimRight(cmp.Or(cfg.URL, "https://slack.com"), "/")
+	cfg.URL = strings.TrimSuffix(base, "/api") + "/api/"
+	cfg.Pace = cmp.Or(cfg.Pace, time.Second)
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	guarded := *cfg.HTTP
+	guarded.CheckRedirect = keepTokenAtHome
+	cfg.HTTP = &guarded
+	return &Client{cfg: cfg, api: slackapi.New(cfg.BotToken,
+		slackapi.OptionAPIURL(cfg.URL), slackapi.OptionAppLevelToken(cfg.AppToken), slackapi.OptionHTTPClient(cfg.HTTP))}
+}
+
+// keepTokenAtHome is stricter than net/http, which lets a token follow a redirect to another port or to plain HTTP.
+func keepTokenAtHome(req *http.Request, via []*http.Request) error {
+	if len(via) >= 10 {
+		return errors.New("too many redirects")
+	}
+	if first := via[0].URL; req.URL.Scheme != first.Scheme || req.URL.Host != first.Host {
+		req.Header.Del("Authorization")
+	}
+	return nil
+}
+
+// Identity says who the bot is, and where.
+type Identity struct {
+	Team  string // the workspace's name
+	URL   string // such as https://acme.slack.com/
+	Name  string // the bot's name, as typed after an @
+	User  string // the bot's user id
+	botID string
+}
+
+func (c *Client) identity(ctx context.Context) (Identity, error) {
+	if self := c.self.Load(); self != nil {
+		return *self, nil
+	}
+	self, _, err := c.signIn(ctx)
+	return self, err
+}
+
+// signIn asks Slack who the bot is, and which scopes its token has.
+func (c *Client) signIn(ctx context.Context) (self Identity, scopes string, err error) {
+	res, err := c.api.AuthTestContext(ctx)
+	if err != nil {
+		return Identity{}, "", explain("sign in to Slack", err)
+	}
+	self = Identity{Team: res.Team, URL: res.URL, Name: res.User, User: res.UserID, botID: res.BotID}
+	c.self.Store(&self)
+	return self, res.Header.Get("X-OAuth-Scopes"), nil
+}
+
+// direct returns the channel that holds a user's direct messages with the bot.
+func (c *Client) direct(ctx context.Context, user string) (string, error) {
+	if id, ok := c.directs.Load(user); ok {
+		return id.(string), nil
+	}
+	channel, _, _, err := c.api.OpenConversationContext(ctx, &slackapi.OpenConversationParameters{Users: []string{user}})
+	if err != nil {
+		return "", explain(fmt.Sprintf("open direct messages with %s", user), err)
+	}
+	c.directs.Store(user, channel.ID)
+	return channel.ID, nil
+}
