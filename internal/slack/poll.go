@@ -12,7 +12,8 @@ import (
 type Watch struct {
 	Channels  []string // ids; their top-level messages
 	Operators []string // user ids; the top level of their direct messages with the bot
-	// Threads are the only place where a poll sees replies, in direct messages too.
+	// Threads are the only place where a poll sees replies, in direct messages too. To find a mention that Listen
+	// missed in a thread that has no case yet, watch the channels' recent top-level messages as well.
 	Threads []Watched
 }
 

@@ -80,6 +80,9 @@ func (c *Client) read(ctx context.Context, in Ref, after time.Time) (found []wir
 		}
 		form.Set("cursor", next)
 	}
+	if in.TS != "" && after.IsZero() && len(found) == 0 {
+		return nil, calls, fmt.Errorf("%s: %w", doing, ErrGone)
+	}
 	slices.SortFunc(found, func(a, b wireMessage) int { return timeOf(a.TS).Compare(timeOf(b.TS)) })
 	return slices.CompactFunc(found, func(a, b wireMessage) bool { return a.TS == b.TS }), calls, nil
 }
