@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"net/mail"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,6 +39,8 @@ func (c checker) oneOf(value string, choices ...string) {
 
 func (c checker) positive(n float64) { c.require(n > 0, "must be more than 0") }
 
+func (c checker) count(n int) { c.require(n >= 0, "cannot be negative") }
+
 func (c checker) percent(n int) { c.require(n >= 0 && n <= 100, "must be from 0 to 100") }
 
 func (c checker) duration(d time.Duration) {
@@ -66,6 +69,8 @@ func (c Config) faults() []fault {
 	c.TaskAnalysis.check(root.in("task_analysis"))
 	c.Implementation.check(root.in("implementation"))
 	c.Gates.check(root.in("gates"))
+	c.checkWork(root)
+	c.checkServices(root)
 	each(root.in("projects"), c.Projects, c.checkProject)
 	return *root.faults
 }
@@ -88,20 +93,21 @@ func (l Limits) check(c checker) {
 	c.in("day_usd").positive(l.DayUSD)
 	c.in("agents").positive(float64(l.Agents))
 	c.in("silence").duration(l.Silence)
+	c.in("cases_per_hour").count(l.CasesPerHour)
 }
 
 func (l Loop) check(c checker) {
 	c.in("rounds").positive(float64(l.Rounds))
 	c.in("time").duration(l.Time)
 	c.in("confidence").percent(l.Confidence)
-	c.in("forces").require(l.Forces >= 0, "cannot be negative")
+	c.in("forces").count(l.Forces)
 	c.in("stall_after").positive(float64(l.StallAfter))
 	c.in("drop").percent(l.Drop)
 }
 
 func (i Implementation) check(c checker) {
 	c.in("time").duration(i.Time)
-	c.in("retries").require(i.Retries >= 0, "cannot be negative")
+	c.in("retries").count(i.Retries)
 	c.in("confidence").percent(i.Confidence)
 	c.in("command_time").duration(i.CommandTime)
 	c.in("max_file_kb").positive(float64(i.MaxFileKB))
@@ -116,14 +122,71 @@ func (g Gates) check(c checker) {
 	c.in("review_floor").percent(g.ReviewFloor)
 }
 
+func (c Config) checkWork(root checker) {
+	root.in("shepherd", "ci_in_a_row").count(c.Shepherd.CIInARow)
+	root.in("shepherd", "ci_ever").count(c.Shepherd.CIEver)
+	root.in("shepherd", "reviews").count(c.Shepherd.Reviews)
+	root.in("shepherd", "bot_reviews").count(c.Shepherd.BotReviews)
+	root.in("recovery", "attempts").count(c.Recovery.Attempts)
+	root.in("recovery", "time").duration(c.Recovery.Time)
+	root.in("recovery", "confidence").percent(c.Recovery.Confidence)
+	root.in("follow_up", "time").duration(c.FollowUp.Time)
+	root.in("follow_up", "fold_after").duration(c.FollowUp.FoldAfter)
+	root.in("follow_up", "fold_kb").positive(float64(c.FollowUp.FoldKB))
+	root.in("self_improve", "idle").duration(c.SelfImprove.Idle)
+	root.in("self_improve", "confidence").percent(c.SelfImprove.Confidence)
+	root.in("self_improve", "eval_usd").positive(c.SelfImprove.EvalUSD)
+	if c.SelfImprove.Repo.URL != "" {
+		c.checkRepo(root.in("self_improve", "repo"), c.SelfImprove.Repo)
+	}
+	if c.DefaultProject != "" {
+		root.in("default_project").oneOf(c.DefaultProject, slices.Sorted(maps.Keys(c.Projects))...)
+	}
+}
+
+func (c Config) checkServices(root checker) {
+	root.in("serve", "poll").duration(c.Serve.Poll)
+	root.in("slack", "poll").duration(c.Slack.Poll)
+	root.in("slack", "pace").duration(c.Slack.Pace)
+	root.in("slack", "post").oneOf(c.Slack.Post, "ask", "auto")
+	root.in("slack").require((c.Slack.BotToken == "") == (c.Slack.AppToken == ""), "needs both bot_token and app_token")
+	root.in("slack").require(c.Slack.BotToken == "" || len(c.Operators) > 0, "needs `operators`, at the top of the file: the Slack user ids of those whom casework obeys")
+	root.in("jira").require((c.Jira.URL == "") == (c.Jira.Token == ""), "needs both url and token")
+	root.in("jira", "confidence").percent(c.Jira.Confidence)
+	root.in("pagerduty", "poll").duration(c.PagerDuty.Poll)
+	root.in("database").require(c.Database == "" || strings.HasPrefix(c.Database, "postgres"), "must be a postgres:// URL")
+	each(root.in("forges"), c.Forges, func(forge checker, f Forge) {
+		account := f.Account()
+		forge.in("kind").oneOf(string(account.Kind), "gitlab", "github", "gitea")
+		forge.in("url").require(strings.HasPrefix(account.URL, "http"), "must be the forge's address, such as https://git.example.com")
+		forge.require(f.Token != "", "needs a token")
+	})
+}
+
 func (c Config) checkProject(project checker, p Project) {
 	each(project.in("repos"), p.Repos, c.checkRepo)
 	each(project.in("mcp"), p.MCP, func(server checker, s MCPServer) {
 		server.require((s.Command == "") != (s.URL == ""), "needs either a command or a url")
 		server.require(len(s.Allow)+len(s.Confirm) > 0, `needs an allow list of the tools that the agent may call, such as ["search_*"]`)
 	})
+	if p.SlackPost != "" {
+		project.in("slack_post").oneOf(p.SlackPost, "ask", "auto")
+	}
+	for _, check := range p.AuthChecks {
+		project.in("auth_checks").require(check.Command != "", "each needs a command")
+	}
 }
 
 func (c Config) checkRepo(repo checker, r Repo) {
 	repo.require(r.URL != "", "needs a url: a git remote, or a folder")
+	if r.Forge != "" {
+		repo.in("forge").oneOf(r.Forge, append(slices.Sorted(maps.Keys(c.Forges)), "none")...)
+	}
+	if r.Proof != "" {
+		repo.in("proof").oneOf(r.Proof, "sandbox", "ci")
+	}
+	repo.in("branch").require(r.Branch == "" || strings.Contains(r.Branch, "{case}") || strings.Contains(r.Branch, "{jira}"),
+		"must hold {case} or {jira}, so that each case has a branch of its own")
+	_, err := mail.ParseAddress(r.Author)
+	repo.in("author").require(r.Author == "" || err == nil, "must have the form: Name <address>")
 }

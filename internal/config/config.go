@@ -18,8 +18,23 @@ type Config struct {
 	TaskAnalysis   Loop               `yaml:"task_analysis"`
 	Implementation Implementation     `yaml:"implementation"`
 	Gates          Gates              `yaml:"gates"`
+	Shepherd       Shepherd           `yaml:"shepherd"`
+	Recovery       Recovery           `yaml:"recovery"`
+	FollowUp       FollowUp           `yaml:"follow_up"`
+	SelfImprove    SelfImprove        `yaml:"self_improve"`
 	Projects       map[string]Project `yaml:"projects"`
-	Sync           Sync               `yaml:"sync"`
+	// DefaultProject takes the signals that no project claims. It may be left out if there is only one.
+	DefaultProject string `yaml:"default_project"`
+
+	Serve     Serve            `yaml:"serve"`
+	Operators []string         `yaml:"operators"` // Slack user ids; the first is on call until another takes over
+	Forges    map[string]Forge `yaml:"forges"`
+	Slack     Slack            `yaml:"slack"`
+	Jira      Jira             `yaml:"jira"`
+	PagerDuty PagerDuty        `yaml:"pagerduty"`
+	// Database is a postgres:// URL for a cluster. By default it is a SQLite file in the home.
+	Database string `yaml:"database"`
+	Sync     Sync   `yaml:"sync"`
 }
 
 // Agent says which coding agent runs, and how.
@@ -54,6 +69,8 @@ type Limits struct {
 	DayUSD  float64       `yaml:"day_usd"`
 	Agents  int           `yaml:"agents"`  // at once
 	Silence time.Duration `yaml:"silence"` // an agent that shows nothing for this long is stopped
+	// CasesPerHour is how many cases a project opens with no operator asking.
+	CasesPerHour int `yaml:"cases_per_hour"`
 }
 
 // Loop sizes a gated loop.
@@ -92,18 +109,41 @@ type Project struct {
 	Snapshot []string             `yaml:"snapshot"` // commands whose output opens each investigation
 	Repos    map[string]Repo      `yaml:"repos"`
 	MCP      map[string]MCPServer `yaml:"mcp"`
+	// KB is the team's own knowledge: a Markdown file with an entry for each heading, or a folder of them.
+	KB         string      `yaml:"kb"`
+	AuthChecks []AuthCheck `yaml:"auth_checks"`
+
+	Operators     []string `yaml:"operators"` // in place of the general ones
+	SlackChannels []string `yaml:"slack_channels"`
+	SlackPost     string   `yaml:"slack_post"` // in place of slack.post
+	JiraPrefixes  []string `yaml:"jira_prefixes"`
+	// PagerDutyServices are the names or ids of the services whose pages are this project's.
+	PagerDutyServices []string `yaml:"pagerduty_services"`
+	PagesOpenCases    bool     `yaml:"pages_open_cases"`
 }
 
 // A Repo is a repository, and how to build and change it.
 type Repo struct {
-	URL         string            `yaml:"url" json:"url"` // anything git can fetch from, a folder too
-	Target      string            `yaml:"target" json:"target,omitempty"`
-	DeployedRef string            `yaml:"deployed_ref" json:"deployed_ref,omitempty"`
-	Setup       []string          `yaml:"setup" json:"setup,omitempty"`
-	SetupEnv    map[string]string `yaml:"setup_env" json:"-"`
-	Services    []string          `yaml:"services" json:"services,omitempty"`
-	Verify      []string          `yaml:"verify" json:"verify,omitempty"`
-	Protected   []string          `yaml:"protected" json:"protected,omitempty"` // globs, besides the CI files
+	URL         string            `yaml:"url"` // anything git can fetch from, a folder too
+	Target      string            `yaml:"target"`
+	DeployedRef string            `yaml:"deployed_ref"`
+	Setup       []string          `yaml:"setup"`
+	SetupEnv    map[string]string `yaml:"setup_env"`
+	Services    []string          `yaml:"services"`
+	Verify      []string          `yaml:"verify"`
+	Protected   []string          `yaml:"protected"` // globs, besides the CI files
+	// Proof is "ci" for a repository whose tests cannot run in the sandbox.
+	Proof string `yaml:"proof"`
+
+	// Forge names one of the forges, or is "none". By default it is the one on the URL's host.
+	Forge string `yaml:"forge"`
+	// These three are templates, with {case}, {jira} and, but for the branch, {title}.
+	Branch    string   `yaml:"branch"`
+	Title     string   `yaml:"title"`
+	Commit    string   `yaml:"commit"` // the first line of the message
+	Author    string   `yaml:"author"` // Name <address>
+	Reviewers []string `yaml:"reviewers"`
+	Labels    []string `yaml:"labels"`
 }
 
 // An MCPServer is one of the team's own, reached by Command (stdio) or by URL (HTTP).
@@ -122,7 +162,7 @@ func Default() Config {
 	return Config{
 		Agent:         Agent{Kind: "claude"},
 		Sandbox:       "on",
-		Limits:        Limits{CaseUSD: 30, DayUSD: 200, Agents: 4, Silence: 10 * time.Minute},
+		Limits:        Limits{CaseUSD: 30, DayUSD: 200, Agents: 4, Silence: 10 * time.Minute, CasesPerHour: 10},
 		Investigation: Loop{Rounds: 20, Time: 50 * time.Minute, Confidence: 70, Forces: 3, StallAfter: 2, Drop: 10},
 		TaskAnalysis:  Loop{Rounds: 8, Time: 20 * time.Minute, Confidence: 65, Forces: 3, StallAfter: 2, Drop: 10},
 		Implementation: Implementation{
@@ -131,5 +171,13 @@ func Default() Config {
 		Gates: Gates{
 			QuestionCost: 8, SourceCost: 5, UncheckedQueryCap: 70, UnprovenRootCap: 60, DimensionCost: 7, ReviewFloor: 40,
 		},
+		Shepherd:    Shepherd{CIInARow: 3, CIEver: 10, Reviews: 10, BotReviews: 2},
+		Recovery:    Recovery{Attempts: 3, Time: 4 * time.Minute, Confidence: 70},
+		FollowUp:    FollowUp{Time: 20 * time.Minute, FoldAfter: time.Hour, FoldKB: 5},
+		SelfImprove: SelfImprove{Idle: 4 * time.Hour, Confidence: 70, EvalUSD: 20},
+		Serve:       Serve{Listen: "127.0.0.1:8377", Poll: 40 * time.Second},
+		Slack:       Slack{Post: "ask", Poll: 30 * time.Second, Pace: time.Second},
+		Jira:        Jira{Confidence: 95},
+		PagerDuty:   PagerDuty{Poll: time.Minute},
 	}
 }

@@ -29,6 +29,10 @@ func Load(path string) (Config, error) {
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	c.anchor(dir)
+	secret.Register(c.Slack.BotToken, c.Slack.AppToken, c.Jira.Token, c.PagerDuty.Token, c.PagerDuty.WebhookSecret)
+	for _, forge := range c.Forges {
+		secret.Register(forge.Token, forge.WebhookSecret)
+	}
 	return c, err
 }
 
@@ -143,20 +147,25 @@ func (c *Config) anchor(dir string) {
 		}
 		return name
 	}
+	remote := func(url string) string {
+		if strings.Contains(url, ":") {
+			return url
+		}
+		return abs(url)
+	}
 	c.Prompts, c.Agent.Command = abs(c.Prompts), command(c.Agent.Command)
 	for role, other := range c.Agent.Roles {
 		other.Command = command(other.Command)
 		c.Agent.Roles[role] = other
 	}
-	if !strings.Contains(c.Sync.Remote, ":") {
-		c.Sync.Remote = abs(c.Sync.Remote)
+	c.Sync.Remote, c.SelfImprove.Repo.URL = remote(c.Sync.Remote), remote(c.SelfImprove.Repo.URL)
+	if c.SelfImprove.Suite != "starter" {
+		c.SelfImprove.Suite = abs(c.SelfImprove.Suite)
 	}
 	for name, p := range c.Projects {
-		p.SOP, p.MRStyle = abs(p.SOP), abs(p.MRStyle)
+		p.SOP, p.MRStyle, p.KB = abs(p.SOP), abs(p.MRStyle), abs(p.KB)
 		for name, r := range p.Repos {
-			if !strings.Contains(r.URL, ":") {
-				r.URL = abs(r.URL)
-			}
+			r.URL = remote(r.URL)
 			p.Repos[name] = r
 		}
 		for name, s := range p.MCP {

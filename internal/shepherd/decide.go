@@ -1,0 +1,236 @@
+package shepherd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"casework/internal/config"
+	"casework/internal/forge"
+)
+
+// Rules are what a decision is bound by.
+type Rules struct {
+	Limits config.Shepherd
+	Bots   []string // that may set the agent to work
+	Now    time.Time
+}
+
+// patience is how long to expect CI to show up after a push or a rerun, or the forge to work out conflicts.
+const patience = 5 * time.Minute
+
+type look struct {
+	*Record
+	Sight
+	Rules
+	Decision
+}
+
+// Decide brings the record up to date with a sight, and returns what to do. Starting the work is for Begin.
+func Decide(r *Record, s Sight, rules Rules) Decision {
+	l := &look{Record: r, Sight: s, Rules: rules}
+	if !l.observe() || r.Paused {
+		return l.Decision
+	}
+	requests := l.requests()
+	// Each of these may have something to tell. The first that has work wins.
+	l.conflicts()
+	l.ci()
+	l.review(requests)
+	l.readiness(len(requests) > 0)
+	return l.Decision
+}
+
+// Begin counts a decision's work against the MR's limits.
+func (r *Record) Begin(d Decision) {
+	switch d.Work {
+	case Rebase:
+		r.TargetRed = false
+	case FixCI:
+		r.Used.CIInARow++
+		r.Used.CIEver++
+	case AddressReview:
+		r.Used.Reviews++
+		if !slices.ContainsFunc(d.Requests, func(q Request) bool { return !q.Author.Bot }) {
+			r.Used.BotReviews++
+		}
+	default:
+	}
+}
+
+// observe takes in what others did to the MR, and reports whether there is anything left to shepherd.
+func (l *look) observe() bool {
+	if l.State = l.MR.State; l.State != forge.Open {
+		l.Ready = false
+		l.News = append(l.News, map[forge.State]string{
+			forge.Merged: "was merged.", forge.Closed: "was closed without a merge.", forge.Gone: "was deleted.",
+		}[l.State])
+		return false
+	}
+	if l.Branch == "" {
+		l.Ready = false
+		l.once(&l.Trouble, "branch gone", "has lost its branch. casework will not put it back; its commits are kept in its own clone.")
+		return false
+	}
+	if l.Branch != l.Head {
+		if l.Rewritten {
+			l.News = append(l.News, fmt.Sprintf("was force-pushed by someone else, to %.10s. casework goes on from there.", l.Branch))
+		}
+		l.Moved(l.Branch, l.Now)
+	}
+	l.Resolved = 0
+	for _, d := range l.MR.Discussions {
+		if d.Resolved {
+			l.Resolved++
+		}
+	}
+	l.Soon = l.MR.Head != l.Head // the forge has yet to see the push, so its CI and conflicts are another commit's
+	return !l.Soon
+}
+
+func (l *look) once(list *[]string, key, format string, args ...any) {
+	if !slices.Contains(l.Told, key) {
+		l.Told = append(l.Told, key)
+		*list = append(*list, fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *look) forget(keys ...string) {
+	l.Told = slices.DeleteFunc(l.Told, func(key string) bool { return slices.Contains(keys, key) })
+}
+
+func (l *look) fresh() bool { return l.Now.Sub(l.HeadSince) < patience }
+
+func (l *look) want(work Work) bool {
+	if l.Work == Nothing && !l.gaveUp(work) {
+		l.Work = work
+	}
+	return l.Work == work
+}
+
+func (l *look) conflicts() {
+	switch l.MR.Conflicts {
+	case forge.ConflictsYes:
+		l.want(Rebase)
+	case forge.ConflictsUnknown:
+		l.Soon = l.Soon || !l.MR.Draft || l.fresh()
+	case forge.ConflictsNo:
+	}
+}
+
+func (l *look) ci() {
+	switch l.MR.CI.State {
+	case forge.CIPassed:
+		l.Used.CIInARow, l.TargetRed = 0, false
+		l.forget("ci in a row", "target red")
+		if l.Record.Draft {
+			l.want(MarkReady)
+		}
+	case forge.CIPending:
+		l.Soon = true
+	case forge.CIFailed:
+		l.failure()
+	case forge.CINone, forge.CIUnknown: // unknown is not failed
+		l.Soon = l.Soon || l.fresh()
+	}
+}
+
+func (l *look) failure() {
+	failed := l.MR.CI.Failed
+	if l.fresh() && slices.ContainsFunc(failed, func(j forge.Job) bool { return slices.Contains(l.Rerun, j.ID) }) {
+		l.Soon = true // the rerun does not show yet
+		return
+	}
+	ours := slices.DeleteFunc(slices.Clone(failed), func(job forge.Job) bool {
+		return slices.ContainsFunc(l.Sight.Target.Failed, func(j forge.Job) bool { return j.Name == job.Name })
+	})
+	switch {
+	case len(ours) == 0:
+		l.TargetRed = true
+		l.once(&l.Trouble, "target red", "fails CI, but so does its target branch, in %s. casework waits for that to be mended.", names(failed))
+	case l.TargetRed && l.Sight.Target.State == forge.CIPending:
+		l.Soon = true
+	case l.TargetRed:
+		l.want(Rebase)
+	case l.RerunOn != l.Head && !slices.ContainsFunc(ours, func(j forge.Job) bool { return !j.CanRerun }):
+		if l.want(Reproduce) {
+			l.Jobs = ours
+		}
+	case l.Used.CIEver >= l.Limits.CIEver:
+		l.once(&l.Trouble, "ci ever", "fails CI in %s, and has had all of its %d repairs. It is yours now.", names(ours), l.Used.CIEver)
+	case l.Used.CIInARow >= l.Limits.CIInARow:
+		l.once(&l.Trouble, "ci in a row", "still fails CI in %s after %d repairs in a row. It is yours now.", names(ours), l.Used.CIInARow)
+	case l.want(FixCI):
+		l.Jobs = ours
+	}
+}
+
+func names(jobs []forge.Job) string {
+	var names []string
+	for _, job := range jobs {
+		names = append(names, job.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// counts reports whether an author may set the agent to work.
+func (l *look) counts(a forge.Author) bool {
+	if slices.ContainsFunc(l.Bots, func(bot string) bool { return strings.EqualFold(bot, a.Name) }) {
+		return true
+	}
+	return a.CanWrite && !a.Bot
+}
+
+// requests returns the notes that wait for an answer.
+func (l *look) requests() (requests []Request) {
+	for _, d := range l.MR.Discussions {
+		var earlier []forge.Note
+		for _, note := range d.Notes {
+			own := len(note.Marks()) > 0
+			if !own && !l.counts(note.Author) {
+				continue
+			}
+			if !own && !d.Resolved && !slices.Contains(l.Handled, note.ID) && !l.MR.Marked(note.ID) {
+				note.Author.Bot = note.Author.Bot || !note.Author.CanWrite // one that the configuration names
+				requests = append(requests, Request{Note: note, Discussion: d.ID, File: d.File, Line: d.Line, Earlier: slices.Clone(earlier)})
+			}
+			earlier = append(earlier, note)
+		}
+	}
+	return requests
+}
+
+func (l *look) review(requests []Request) {
+	people := slices.DeleteFunc(slices.Clone(requests), func(q Request) bool { return q.Author.Bot })
+	if l.Used.BotReviews >= l.Limits.BotReviews {
+		if len(people) < len(requests) {
+			l.once(&l.Trouble, "bot reviews", "has more notes from bots, which have had their %d runs. They are left for you.", l.Used.BotReviews)
+		}
+		requests = people
+	}
+	switch {
+	case len(requests) == 0:
+	case l.Used.Reviews >= l.Limits.Reviews:
+		l.once(&l.Trouble, "reviews", "has more review notes, and has had all of its %d runs for those. They are left for you.", l.Used.Reviews)
+	case l.want(AddressReview):
+		l.Requests = requests
+	}
+}
+
+func (l *look) readiness(notesWait bool) {
+	// A repository with no CI is as green as it gets, once CI has had time to show up.
+	green := l.MR.CI.State == forge.CIPassed || l.MR.CI.State == forge.CINone && !l.fresh()
+	l.Ready = green && l.MR.Approved && !l.MR.Draft && l.MR.Conflicts == forge.ConflictsNo && l.Work == Nothing
+	if !l.Ready {
+		return
+	}
+	what := "is green and approved"
+	if l.MR.CI.State == forge.CINone {
+		what = "is approved, and has no CI"
+	}
+	if notesWait {
+		what += ", though some notes have no answer"
+	}
+	l.once(&l.News, "ready "+l.Head, "%s. It is ready for you to merge.", what)
+}

@@ -1,0 +1,99 @@
+// Package shepherd decides what an open merge request needs next. It is pure, and weighs only the MR's present state
+// and casework's own record of it, so events that are lost, repeated or out of order do no harm.
+package shepherd
+
+import (
+	"slices"
+	"time"
+
+	"casework/internal/forge"
+)
+
+// A Record is what casework remembers of an MR.
+type Record struct {
+	forge.Ref
+	Head      string    `json:"head"`            // as last seen or pushed
+	HeadSince time.Time `json:"head_since"`      // or since its CI was last rerun
+	Draft     bool      `json:"draft,omitempty"` // by casework's doing, until CI is green
+	Paused    bool      `json:"paused,omitempty"`
+	// Ready is set while the MR is green and approved.
+	Ready bool `json:"ready,omitempty"`
+
+	Used Used `json:"used,omitzero"`
+	// RerunOn is the commit whose failure has been tried locally, and Rerun the jobs that were then started again.
+	RerunOn string   `json:"rerun_on,omitempty"`
+	Rerun   []string `json:"rerun,omitempty"`
+	// TargetRed is set while the MR waits for its target branch to be mended.
+	TargetRed bool `json:"target_red,omitempty"`
+	// GaveUp names the conflict or the failure that is the operator's now.
+	GaveUp   []string `json:"gave_up,omitempty"`
+	Handled  []string `json:"handled,omitempty"`  // notes, by id
+	Resolved int      `json:"resolved,omitempty"` // discussions
+	Told     []string `json:"told,omitempty"`
+}
+
+// Used counts the agent's runs.
+type Used struct {
+	CIInARow   int `json:"ci_in_a_row,omitempty"`
+	CIEver     int `json:"ci_ever,omitempty"`
+	Reviews    int `json:"reviews,omitempty"`
+	BotReviews int `json:"bot_reviews,omitempty"`
+}
+
+// Renew gives an MR fresh limits, and another try at whatever was given up.
+func (r *Record) Renew() { r.Paused, r.Used, r.GaveUp, r.Told = false, Used{}, nil, nil }
+
+// Moved records a new head.
+func (r *Record) Moved(head string, now time.Time) {
+	r.Head, r.HeadSince, r.Ready, r.GaveUp, r.Rerun = head, now, false, nil, nil
+}
+
+// GiveUp leaves a piece of work to the operator, for as long as the head stays.
+func (r *Record) GiveUp(work Work) { r.GaveUp = append(r.GaveUp, string(work)) }
+
+func (r *Record) gaveUp(work Work) bool { return slices.Contains(r.GaveUp, string(work)) }
+
+// A Sight is all that one look found.
+type Sight struct {
+	MR forge.MR `json:"mr"`
+	// Branch is the commit that git finds on the MR's branch, or "" if that is gone. The forge's word can lag behind.
+	Branch string `json:"branch"`
+	// Rewritten is set if Branch lacks the Record's Head.
+	Rewritten bool `json:"rewritten,omitempty"`
+	// Target is CI on the target branch. It is read only when the MR's own has failed.
+	Target forge.CI `json:"target,omitzero"`
+}
+
+// Work is what to do for an MR.
+type Work string
+
+// The kinds of work.
+const (
+	Nothing       Work = ""
+	Rebase        Work = "rebase"
+	Reproduce     Work = "reproduce" // and rerun the jobs, if that cannot be done
+	FixCI         Work = "fix_ci"
+	AddressReview Work = "address_review"
+	MarkReady     Work = "mark_ready"
+)
+
+// A Decision is the one next piece of work, and what the operator should be told.
+type Decision struct {
+	Work     Work
+	Jobs     []forge.Job // for Reproduce and FixCI
+	Requests []Request   // for AddressReview
+	// Soon is set if something is under way that no poll of the repository would show ending.
+	Soon    bool
+	News    []string
+	Trouble []string
+}
+
+// A Request is a reviewer's note that has yet to be answered.
+type Request struct {
+	forge.Note
+	Discussion string `json:"discussion"`
+	File       string `json:"file,omitempty"`
+	Line       int    `json:"line,omitempty"`
+	// Earlier holds what was said before it in its discussion, by those whose words count.
+	Earlier []forge.Note `json:"earlier,omitempty"`
+}
