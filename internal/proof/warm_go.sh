@@ -3,7 +3,7 @@
 	# The module's own packages are left out, because Go caches them by folder and each case has its own.
 	export GOPROXY=off GONOPROXY=none
 	probe="$TMPDIR/warm_test.go"
-	echo 'package warm' >"$probe"
+	echo 'package warm; import _ "testing"' >"$probe"
 	go list -e -deps -test -f '{{if not (or .Incomplete .ForTest (eq .Name "main") (and .Module .Module.Main))}}import _ "{{.ImportPath}}"{{end}}' ./... |
 		grep -Ev '["/](internal|vendor)["/]' >>"$probe"
 
