@@ -34,7 +34,7 @@ func reads(text string) string {
 // alive names what a forge would act on.
 func alive(text string) string {
 	page := render(text)
-	prose := html.UnescapeString(tags.ReplaceAllString(codeTags.ReplaceAllString(page, " "), ""))
+	prose := html.UnescapeString(tags.ReplaceAllString(codeTags.ReplaceAllString(page, "…"), ""))
 	switch {
 	case re(`(?m)^/`).MatchString(strings.TrimSpace(strings.ReplaceAll(text, "\r", ""))):
 		return "a quick action"
