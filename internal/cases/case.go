@@ -6,7 +6,11 @@
 // the event that names it.
 package cases
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // A Case is one ticket or task, from its arrival to its end.
 type Case struct {
@@ -18,6 +22,11 @@ type Case struct {
 	// Requested is set once an operator has asked for the work. It then goes first, and past the day's budget.
 	Requested bool   `json:"requested,omitempty"`
 	Repos     []Repo `json:"repos,omitempty"`
+	Origin    Origin `json:"origin,omitzero"`
+	// Linked holds the further names by which signals find the case; see Links.
+	Linked []string `json:"linked,omitempty"`
+	// Improves is set on a case that casework opened to improve itself, and names what it learned from.
+	Improves string `json:"improves,omitempty"`
 
 	State    State     `json:"state"`
 	Step     Step      `json:"step"`
@@ -27,12 +36,23 @@ type Case struct {
 	Failures  int       `json:"failures,omitempty"`
 	LastCause string    `json:"last_cause,omitempty"`
 	WakeAt    time.Time `json:"wake_at,omitzero"`
+	// Snags holds the asides that could not be done.
+	Snags map[StepKind]Snag `json:"snags,omitempty"`
+	// Held is set when a pause has kept the case from some work.
+	Held bool `json:"held,omitempty"`
 	// Replies wait for the next agent that works on the case.
 	Replies []Reply `json:"replies,omitempty"`
 	Notices int     `json:"notices"` // how many there have been
 
 	Investigation *Investigation `json:"investigation,omitempty"` // nil for a task
 	Fix           *Fix           `json:"fix,omitempty"`
+	Deeds         Deeds          `json:"deeds,omitzero"`
+	Watch         Watch          `json:"watch,omitzero"`
+	Talk          Talk           `json:"talk,omitzero"`
+	Learning      Learning       `json:"learning,omitzero"`
+	Outcome       string         `json:"outcome,omitempty"` // in an operator's words
+	Analysed      time.Time      `json:"analysed,omitzero"`
+	Merged        time.Time      `json:"merged,omitzero"`
 	// TaskDigest is of TASK.md as casework last wrote it, so that an operator's edit can be told apart.
 	TaskDigest string `json:"task_digest,omitempty"`
 	// BudgetFrom is what the case had cost when it last got fresh limits.
@@ -53,12 +73,23 @@ const (
 	Answered         State = "answered" // complete, with no code to change
 	Planning         State = "planning"
 	Implementing     State = "implementing"
-	Fixed            State = "fixed"
+	Fixed            State = "fixed" // on a branch, with no forge to open a merge request on
+	InReview         State = "in_review"
+	Merged           State = "merged"
+	Closed           State = "closed"
 	NeedsOperator    State = "needs_operator"
 	Parked           State = "parked"
 	Rejected         State = "rejected"
 	Cancelled        State = "cancelled"
 )
+
+// An Origin says where a case came from, as far as casework may answer there.
+type Origin struct {
+	Thread  string `json:"thread,omitempty"`  // in Slack
+	Jira    string `json:"jira,omitempty"`    // the issue's key
+	Service string `json:"service,omitempty"` // in PagerDuty
+	URL     string `json:"url,omitempty"`
+}
 
 // A Repo is a repository of the case. Its settings are read from the configuration each time, by Name.
 type Repo struct {
@@ -69,52 +100,6 @@ type Repo struct {
 	// Commit is what the investigation reads.
 	Commit string `json:"commit,omitempty"`
 }
-
-// A Step is one piece of work. Its Kind is empty while the case waits.
-type Step struct {
-	Kind StepKind `json:"kind,omitempty"`
-	// Seq grows whenever a step is scheduled, claimed or dropped. Only a result with the present Seq is taken.
-	Seq int `json:"seq"`
-	// Crashes counts the engines that died during this step.
-	Crashes int `json:"crashes,omitempty"`
-
-	// The engine fills these in.
-	Owner string `json:"owner,omitempty"`
-	Job   int64  `json:"job,omitempty"`
-}
-
-// A StepKind is what a step does.
-type StepKind string
-
-// The steps.
-const (
-	Kickoff    StepKind = "kickoff"
-	Round      StepKind = "round"
-	Review     StepKind = "review"
-	WriteUp    StepKind = "write_up"
-	Prepare    StepKind = "prepare"
-	Plan       StepKind = "plan"
-	PlanReview StepKind = "plan_review"
-	WritePlan  StepKind = "write_plan"
-	Edit       StepKind = "edit"
-	Prove      StepKind = "prove"
-	DiffReview StepKind = "diff_review"
-	Deliver    StepKind = "deliver"
-	Tidy       StepKind = "tidy"
-)
-
-// Slow reports whether the step waits on an agent or a build.
-func (k StepKind) Slow() bool {
-	switch k {
-	case WriteUp, WritePlan, Deliver, Tidy:
-		return false
-	default:
-		return true
-	}
-}
-
-// Busy reports whether the case has a step to run.
-func (c *Case) Busy() bool { return c.Step.Kind != "" }
 
 // A Halt is where a parked, rejected or cancelled case would go on from.
 type Halt struct {
@@ -142,4 +127,35 @@ func (c *Case) Repo(name string) Repo {
 		}
 	}
 	return Repo{Name: name}
+}
+
+// HeldLink finds the cases that a pause holds.
+const HeldLink = "held"
+
+// ThreadLink finds the case that a Slack thread belongs to.
+func ThreadLink(thread string) string { return "thread " + thread }
+
+// JiraLink finds the cases of an issue.
+func JiraLink(key string) string { return "jira " + key }
+
+// RepoLink finds the cases that have an open MR in a repository of a forge.
+func RepoLink(forge, path string) string { return "repo " + forge + " " + strings.ToLower(path) }
+
+// Links returns every name by which the case can be found.
+func (c *Case) Links() []string {
+	links := slices.Clone(c.Linked)
+	if c.Origin.Thread != "" {
+		links = append(links, ThreadLink(c.Origin.Thread))
+	}
+	if c.Origin.Jira != "" {
+		links = append(links, JiraLink(c.Origin.Jira))
+	}
+	for _, change := range c.OpenMRs() {
+		links = append(links, RepoLink(change.Base.Forge, change.Base.Path))
+	}
+	if c.Held {
+		links = append(links, HeldLink)
+	}
+	slices.Sort(links)
+	return slices.Compact(links)
 }

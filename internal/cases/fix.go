@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"casework/internal/forge"
 	"casework/internal/loop"
 	"casework/internal/report"
+	"casework/internal/shepherd"
 )
 
 // A Fix is the work from an approval to a branch: one plan, and then a change for each repository that it names.
@@ -20,22 +22,60 @@ type Fix struct {
 	Design   *report.Design `json:"design,omitempty"`
 
 	Changes []*Change `json:"changes,omitempty"` // in the order in which they must merge
-	Branch  string    `json:"branch,omitempty"`  // once delivered
+	Branch  string    `json:"branch,omitempty"`  // the first change's, once delivered
+	Tidied  bool      `json:"tidied,omitempty"`  // its worktrees are gone
+
+	// An improvement is measured on a suite before it is proposed.
+	Measured    bool   `json:"measured,omitempty"`
+	Measurement string `json:"measurement,omitempty"`
 }
+
+func (f *Fix) untidy() bool { return f != nil && len(f.Changes) > 0 && !f.Tidied }
+
+// A Change is the fix in one repository: its first commit, and then its merge request.
+type Change struct {
+	Draft
+	Push   *Push            `json:"push,omitempty"`   // under way
+	Pushed string           `json:"pushed,omitempty"` // the commit that casework last pushed
+	MR     *shepherd.Record `json:"mr,omitempty"`
+	Duty   *Duty            `json:"duty,omitempty"`
+	// LastFailure is why the last repair of CI did not pass casework's own checks.
+	LastFailure string `json:"last_failure,omitempty"`
+}
+
+// Name returns how people refer to the change's merge request.
+func (c *Change) Name() string { return fmt.Sprintf("%s!%d", c.Base.Repo, c.MR.Number) }
 
 // A Base is where a repository's change starts from.
 type Base struct {
 	Repo   string `json:"repo"`
 	Target string `json:"target"` // the branch
 	Commit string `json:"commit"`
+	Branch string `json:"branch"` // casework's own
+	// Forge and Path say where its merge request opens. Without them the result is the branch.
+	Forge     string `json:"forge,omitempty"`
+	Path      string `json:"path,omitempty"`
+	ProofInCI bool   `json:"proof_in_ci,omitempty"`
 }
 
-// Current returns the first change that is not ready, or nil.
-func (f *Fix) Current() *Change {
-	if i := slices.IndexFunc(f.Changes, func(c *Change) bool { return !c.Ready }); i >= 0 {
+// Active returns the change that is being worked on, or nil.
+func (f *Fix) Active() *Change {
+	if i := slices.IndexFunc(f.Changes, func(c *Change) bool { return !c.Ready || c.Push != nil || c.Duty != nil }); i >= 0 {
 		return f.Changes[i]
 	}
 	return nil
+}
+
+// Current returns the commit that is in the making, or nil.
+func (f *Fix) Current() *Draft {
+	switch c := f.Active(); {
+	case c == nil || c.Push != nil:
+		return nil
+	case c.Duty != nil:
+		return c.Duty.Draft
+	default:
+		return &c.Draft
+	}
 }
 
 // Change returns the change to a repository, or nil.
@@ -72,41 +112,50 @@ func (f *Fix) Touched(design report.Design) ([]Base, error) {
 
 func (m *move) approve(e Approved, kind QuestionKind) {
 	if kind == AskTask {
-		m.Fix = &Fix{}
+		// The deeds go first, and then the fix; see wishes.
+		m.queueDeeds(isDeed)
+		if m.State, m.Question = Answered, nil; m.changesCode() {
+			m.State, m.Fix = Planning, &Fix{Approved: true, Task: e.Task, Verify: e.Verify}
+		}
+		if m.Step.Kind != Act {
+			m.run("")
+		}
+		return
 	}
 	f := m.Fix
-	if kind == AskTask || !f.Approved {
+	if !f.Approved {
 		f.Approved, f.Task = true, e.Task
 	}
 	if len(e.Verify) > 0 {
 		f.Verify = e.Verify
 	}
-	switch change := f.Current(); {
-	case kind == AskTask:
-		m.work(Planning, Prepare)
-	case change == nil && len(f.Changes) == 0:
+	switch draft := f.Current(); {
+	case len(f.Changes) == 0:
 		m.implement()
 	case kind == AskSetup:
-		change.SetupAt = change.Commit
-		m.work(Implementing, Prove)
+		draft.SetupAt = draft.Commit
+		m.build(Prove)
 	case kind == AskProtected:
-		change.Allowed = change.Protected
-		m.finish(change)
+		draft.Allowed = draft.Protected
+		m.finish(draft)
 	default:
-		change.Overruled = change.Fault
-		m.finish(change)
+		draft.Overruled = draft.Fault
+		m.finish(draft)
 	}
 }
 
 func (m *move) renewFix() {
 	f := m.Fix
-	if change := f.Current(); change != nil {
-		change.Retries, change.Excused = 0, false
-		m.work(Implementing, change.resumeAt(len(m.Replies) > 0))
-		return
+	switch draft := f.Current(); {
+	case draft != nil:
+		draft.Retries, draft.Excused = 0, false
+		m.build(draft.resumeAt(len(m.Replies) > 0))
+	case len(f.Changes) > 0: // a push
+		m.deliver()
+	default:
+		f.Planning.Loop = loop.Renew(f.Planning.Loop)
+		m.work(Planning, Plan)
 	}
-	f.Planning.Loop = loop.Renew(f.Planning.Loop)
-	m.work(Planning, Plan)
 }
 
 // Prepared is the result of Prepare.
@@ -132,6 +181,8 @@ func (e PlanWritten) apply(m *move) error {
 		m.TaskDigest = e.TaskDigest
 	}
 	switch state := m.Fix.Planning.Loop; {
+	case m.unheard() && state.Exit != loop.Complete: // it came while the file was written
+		m.renew()
 	case state.Exit != loop.Complete:
 		text := "The planning ended as " + string(state.Exit) + ". " + state.Why
 		m.ask(NeedsOperator, Question{Kind: AskStuck, Text: text, Version: e.Version, Exit: state.Exit})
@@ -146,19 +197,35 @@ func (e PlanWritten) apply(m *move) error {
 func (m *move) implement() {
 	touched, _ := m.Fix.Touched(*m.Fix.Design) // a design that fails this is never committed
 	for _, base := range touched {
-		m.Fix.Changes = append(m.Fix.Changes, &Change{Base: base, SetupAt: base.Commit})
+		m.Fix.Changes = append(m.Fix.Changes, &Change{Draft: Draft{Base: base, SetupAt: base.Commit}})
 	}
 	m.work(Implementing, Edit)
 }
 
 // Delivered is the result of Deliver.
-type Delivered struct{ Branch string }
+type Delivered struct{ MRs map[string]forge.Opened } // by repository; none without a forge
 
 func (e Delivered) apply(m *move) error {
-	m.Fix.Branch, m.State = e.Branch, Fixed
-	for _, change := range m.Fix.Changes {
-		m.tell(News, "The fix to %s is on the branch %s. %s", change.Base.Repo, e.Branch, change.Verdict())
+	m.Fix.Branch, m.State, m.Learning.Active = m.Fix.Changes[0].Base.Branch, Fixed, m.Now
+	for _, c := range m.Fix.Changes {
+		opened, ok := e.MRs[c.Base.Repo]
+		if !ok {
+			m.tell(News, "The fix to %s is on the branch %s. %s", c.Base.Repo, c.Base.Branch, c.Verdict())
+			continue
+		}
+		opened.State = forge.Open // if it has ended already, the first look tells of that
+		c.MR = &shepherd.Record{Ref: opened.Ref, Head: c.Pushed, HeadSince: m.Now, Draft: c.Base.ProofInCI}
+		m.State, m.Requested = InReview, false
+		m.Watch.Hints++
+		m.tell(News, "%s", strings.Join(append([]string{"Opened " + c.Name() + ".", c.Verdict()}, opened.Warnings...), " ")).URL = opened.URL
 	}
-	m.run(Tidy)
+	return nil
+}
+
+// Tidied is the result of Tidy.
+type Tidied struct{}
+
+func (Tidied) apply(m *move) error {
+	m.Fix.Tidied = true
 	return nil
 }

@@ -2,6 +2,7 @@ package cases
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"casework/internal/gate"
@@ -16,6 +17,14 @@ type Inquiry struct {
 	Reviews *loop.Reviews `json:"reviews,omitempty"` // of that result
 	// Conversation is the file, in the case's folder, that the next round resumes.
 	Conversation string `json:"conversation,omitempty"`
+	// Objections names each gate, force and review dimension that has ever gone against it.
+	Objections []string `json:"objections,omitempty"`
+}
+
+func (i *Inquiry) note(objection string) {
+	if !slices.Contains(i.Objections, objection) {
+		i.Objections = append(i.Objections, objection)
+	}
 }
 
 // A track is an inquiry with its rules and its steps.
@@ -38,12 +47,13 @@ func (m *move) follow(t track, d loop.Decision) {
 	case loop.Again:
 		if d.Force != "" {
 			m.tell(Caught, "%s: %s", d.Force, d.Why)
+			t.note(string(d.Force))
 		}
 		m.run(t.round)
 	case loop.Review:
 		m.run(t.review)
 	case loop.Stopped:
-		if len(m.Replies) > 0 && m.Replies[len(m.Replies)-1].Operator && t.Loop.Exit != loop.Budget && t.Loop.Exit != loop.Timeout {
+		if m.unheard() && t.Loop.Exit != loop.Budget && t.Loop.Exit != loop.Timeout {
 			t.Loop = loop.Renew(t.Loop) // an operator spoke during the last step, and has yet to be heard
 			m.run(t.round)
 			return
@@ -73,6 +83,8 @@ func (e RoundDone) apply(m *move) error {
 		m.Fix.Design = e.Design
 	} else {
 		m.Investigation.Ledger = append(m.Investigation.Ledger, e.Ledger)
+		m.Investigation.Amended = false
+		m.Talk.restart(e.Result.Report.DraftResponse)
 	}
 	var d loop.Decision
 	t.Loop, d = loop.AfterRound(t.Loop, t.Pipeline, e.Result, e.Took, m.overBudget())
@@ -80,6 +92,7 @@ func (e RoundDone) apply(m *move) error {
 	m.tell(Progress, "%s %d: %s", t.noun, t.Loop.Rounds, standing(e.Result))
 	told := 0
 	for _, f := range e.Result.Findings {
+		t.note(f.Gate)
 		if (f.Block || f.Gate == e.Result.CappedBy()) && told < mostFindings {
 			m.tell(Caught, "%s", f)
 			told++
@@ -115,6 +128,9 @@ type Reviewed struct {
 func (e Reviewed) apply(m *move) error {
 	t := m.track()
 	*t.Result, t.Reviews = gate.Reviewed(*t.Result, e.Reviews.Review, m.Config.Gates), &e.Reviews
+	for _, grade := range e.Reviews.Review.Failed() {
+		t.note(grade.ID)
+	}
 	var d loop.Decision
 	t.Loop, d = loop.AfterReviews(t.Loop, t.Pipeline, *t.Result, e.Reviews, e.Took, m.overBudget())
 	switch {
@@ -136,8 +152,8 @@ type CutShort struct {
 func (e CutShort) Error() string { return "cut short: " + string(e.Exit) }
 
 func (e CutShort) apply(m *move) error {
-	if m.State == Implementing {
-		m.implementationCutShort(e.Exit)
+	if m.State != Investigating && m.State != Planning {
+		m.changeCutShort(e.Exit)
 		return nil
 	}
 	t := m.track()

@@ -14,6 +14,8 @@ type Investigation struct {
 	Slate *report.Slate `json:"slate,omitempty"`
 	// Ledger lists the files, in the case's folder, that hold what the committed steps saw.
 	Ledger []string `json:"ledger,omitempty"`
+	// Amended is set if a follow-up has changed the actions since they were reviewed.
+	Amended bool `json:"amended,omitempty"`
 }
 
 // Actions returns what the investigation proposes so far.
@@ -48,8 +50,20 @@ type WrittenUp struct{ TaskDigest string }
 
 func (e WrittenUp) apply(m *move) error {
 	m.TaskDigest = e.TaskDigest
-	i, q := m.Investigation, Question{Kind: AskTask}
-	if slices.ContainsFunc(i.Actions(), func(a report.Action) bool { return a.Kind == report.CodeChange }) && len(m.Repos) > 0 {
+	i := m.Investigation
+	if m.unheard() && i.Loop.Exit != loop.Complete { // it came while the files were written
+		m.renew()
+		return nil
+	}
+	if m.Analysed.IsZero() {
+		m.Analysed, m.Learning.Due = m.Now, true
+	}
+	m.Learning.Active = m.Now
+	if i.Loop.Exit == loop.Complete && i.Result.Confidence >= m.Config.Jira.Confidence && !i.Amended {
+		m.queueDeeds(isJira)
+	}
+	q := Question{Kind: AskTask}
+	if m.changesCode() || len(m.undone(isDeed)) > 0 {
 		q.Version = report.ActionsVersion(i.Actions())
 	}
 	switch {
@@ -59,9 +73,16 @@ func (e WrittenUp) apply(m *move) error {
 	case q.Version == "":
 		m.State = Answered
 		m.tell(Asks, "The analysis is complete, and there is no code for casework to change.")
+	case i.Amended:
+		q.Text = "The actions have changed, so any earlier approval is void. The new ones wait for approval."
+		m.ask(AwaitingApproval, q)
 	default:
-		q.Text = "The analysis is complete, and its fix waits for approval."
+		q.Text = "The analysis is complete, and its actions wait for approval."
 		m.ask(AwaitingApproval, q)
 	}
 	return nil
+}
+
+func (m *move) changesCode() bool {
+	return len(m.Repos) > 0 && slices.ContainsFunc(m.Investigation.Actions(), func(a report.Action) bool { return a.Kind == report.CodeChange })
 }

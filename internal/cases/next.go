@@ -3,6 +3,7 @@ package cases
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"casework/internal/config"
@@ -15,6 +16,8 @@ type Event interface{ apply(*move) error }
 type Env struct {
 	Config *config.Config
 	Now    time.Time
+	Daemon bool // runs, so that work may be started which nobody waits for
+	Paused bool
 }
 
 // ErrStale means that an event was meant for a step or a timer that the case has left behind.
@@ -26,7 +29,10 @@ func Next(c *Case, event Event, env Env) ([]Notice, error) {
 	if err := event.apply(m); err != nil {
 		return nil, err
 	}
-	c.Updated = env.Now
+	m.settle()
+	if len(m.notices) > 0 {
+		c.Updated = env.Now
+	}
 	return m.notices, nil
 }
 
@@ -44,12 +50,17 @@ func (m *move) run(kind StepKind) {
 
 // work is run for a step that takes the case out of waiting.
 func (m *move) work(state State, kind StepKind) {
-	m.State, m.Question, m.Halt, m.WakeAt = state, nil, nil, time.Time{}
+	m.State, m.Question, m.Halt = state, nil, nil
 	m.run(kind)
 }
 
 // heard drops the first n replies, which an agent has now been given.
 func (m *move) heard(n int) { m.Replies = m.Replies[n:] }
+
+// unheard reports whether an operator has said something that no agent has been given.
+func (m *move) unheard() bool {
+	return slices.ContainsFunc(m.Replies, func(r Reply) bool { return r.Operator })
+}
 
 func (m *move) overBudget() bool { return m.Budget(m.Config.Limits.CaseUSD) <= 0 }
 
@@ -59,6 +70,9 @@ type Notice struct {
 	At   time.Time  `json:"at"`
 	Kind NoticeKind `json:"kind"`
 	Text string     `json:"text"`
+	URL  string     `json:"url,omitempty"` // of what it is about; never from a model
+	// Shared is set if other cases may have the same to tell, and once is enough.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // A NoticeKind says how much attention a notice deserves.
@@ -72,14 +86,18 @@ const (
 	News     NoticeKind = "news"
 	Asks     NoticeKind = "asks" // the case has a result or a question for the operator
 	Trouble  NoticeKind = "trouble"
+	Says     NoticeKind = "says"   // the agent's reply to an operator
+	Drafts   NoticeKind = "drafts" // a new message for the reporter is ready to post
 )
 
 // Passing reports whether notices of this kind only tell how the work goes. The others tell where it has come to.
 func (k NoticeKind) Passing() bool { return k == Progress || k == Passed || k == Caught }
 
-func (m *move) tell(kind NoticeKind, format string, args ...any) {
+// tell adds a notice, and returns it for the fields that few have.
+func (m *move) tell(kind NoticeKind, format string, args ...any) *Notice {
 	m.Notices++
 	m.notices = append(m.notices, Notice{N: m.Notices, At: m.Now, Kind: kind, Text: fmt.Sprintf(format, args...)})
+	return &m.notices[len(m.notices)-1]
 }
 
 func count(n int, noun string) string {

@@ -1,8 +1,10 @@
 package cases
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"casework/internal/loop"
@@ -31,6 +33,11 @@ const (
 )
 
 func (m *move) ask(state State, q Question) {
+	if m.Improves != "" && q.Kind == AskStuck { // not worth anybody's night
+		m.close(q.Text)
+		m.tell(Progress, "The improvement is dropped. %s", q.Text)
+		return
+	}
 	m.State, m.Question = state, &q
 	m.tell(Asks, "%s", q.Text)
 }
@@ -46,6 +53,8 @@ var (
 type Opened struct {
 	ID, Project, Title string
 	Repos              []Repo
+	Origin             Origin
+	Improves           string
 	Requested          bool
 	Task               bool
 	Auto               bool     // a task goes on from its plan without asking
@@ -53,7 +62,10 @@ type Opened struct {
 }
 
 func (e Opened) apply(m *move) error {
-	*m.Case = Case{ID: e.ID, Project: e.Project, Title: e.Title, Repos: e.Repos, Requested: e.Requested, Created: m.Now}
+	*m.Case = Case{
+		ID: e.ID, Project: e.Project, Title: e.Title, Repos: e.Repos, Origin: e.Origin, Improves: e.Improves,
+		Requested: e.Requested, Created: m.Now, Updated: m.Now,
+	}
 	if e.Task {
 		m.Fix = &Fix{Approved: e.Auto, Verify: e.Verify}
 		m.work(Planning, Prepare)
@@ -78,8 +90,12 @@ func (e Approved) apply(m *move) error {
 	switch {
 	case q == nil && m.Halt == nil && m.Fix != nil && m.Fix.Approved:
 		return ErrApproved
+	case q == nil && m.State == Answered && len(m.Deeds.Taken) > 0:
+		return ErrApproved
 	case q == nil && m.State == Answered:
 		return errors.New("the analysis proposes no change to the code, so there is nothing to approve")
+	case q == nil && m.State == Closed:
+		return errors.New("the case is closed")
 	case q == nil && m.Halt != nil:
 		return fmt.Errorf("the case is %s; retry it first", m.State)
 	case q == nil:
@@ -107,9 +123,16 @@ func (e Rejection) apply(m *move) error {
 	case m.Question == nil && m.State != Answered:
 		return fmt.Errorf("the case is %s, and has nothing to reject; cancel stops a case", m.State)
 	}
+	told := strings.TrimSpace("Rejected by " + e.By + ". " + e.Why)
+	if len(m.OpenMRs()) > 0 { // only the piece of work that asked
+		m.run("")
+		m.giveUp(m.Fix.Active(), told)
+		return nil
+	}
 	m.halt(Rejected, e.Why, "")
-	m.tell(News, "%s", strings.TrimSpace("Rejected by "+e.By+". "+e.Why))
-	m.run(Tidy)
+	m.Outcome, m.Deeds.Pending = e.Why, nil
+	m.ended()
+	m.tell(News, "%s", told)
 	return nil
 }
 
@@ -120,38 +143,81 @@ func (e Cancellation) apply(m *move) error {
 	switch m.State {
 	case Cancelled:
 		return nil
-	case Fixed, Answered, Rejected:
-		return fmt.Errorf("the case is %s, and has nothing to cancel", m.State)
+	case Fixed, Answered, Rejected, Merged, Closed:
+		if !m.Busy() || m.Step.Kind == Tidy {
+			return fmt.Errorf("the case is %s, and has nothing to cancel", m.State)
+		}
+		m.Replies, m.Deeds.Pending, m.Learning.Asked = nil, nil, false
+		m.snag(Failed{Cause: "cancelled by " + e.By, Remedy: "retry the case"})
+		return nil
 	default:
 	}
+	m.Replies, m.Deeds.Pending, m.Watch.Merge = slices.DeleteFunc(m.Replies, func(r Reply) bool { return r.Operator }), nil, ""
 	m.halt(Cancelled, "", "")
 	m.tell(News, "Cancelled by %s.", e.By)
-	m.run(Tidy)
 	return nil
+}
+
+// Closing ends a case for good. Its merge requests, if any are open, are left as they are.
+type Closing struct{ By, Outcome string }
+
+func (e Closing) apply(m *move) error {
+	if m.State == Merged || m.State == Closed || m.State == Rejected {
+		m.Outcome = cmp.Or(e.Outcome, m.Outcome)
+	} else {
+		m.close(e.Outcome)
+	}
+	m.ended()
+	m.tell(News, "%s", strings.TrimSpace("Closed by "+e.By+". "+e.Outcome))
+	return nil
+}
+
+func (m *move) close(outcome string) {
+	m.work(Closed, "")
+	m.Outcome, m.Replies, m.Deeds.Pending, m.Watch = outcome, nil, nil, Watch{}
 }
 
 // Retried takes a case up again where it stopped, with fresh limits if a limit stopped it. A note goes to the agent,
 // and also reopens work that had come to a good end.
-type Retried struct{ By, Note string }
+type Retried struct {
+	By, Note string
+	Fresh    bool // investigate anew, with none of the old conversation
+}
 
 func (e Retried) apply(m *move) error {
-	if e.Note != "" {
-		if m.State == Fixed {
-			return errors.New("the case is fixed, so no agent would read the note; open a task for more work")
-		}
-		m.Replies = append(m.Replies, Reply{Text: e.Note, Operator: true})
-	}
-	m.Requested, m.Step.Crashes, m.LastCause = true, 0, ""
 	if m.Halt != nil {
 		m.resume()
 	}
-	stuck := m.State == NeedsOperator && (m.Question.Kind == AskStuck || m.Question.Kind == AskTask)
-	if m.Busy() || !stuck && e.Note == "" {
-		return nil
+	m.Requested, m.Step.Crashes, m.LastCause, m.Snags = true, 0, "", nil
+	if e.Note != "" {
+		m.Replies = append(m.Replies, Reply{Text: e.Note, Operator: true})
 	}
-	m.tell(Progress, "Taken up again by %s, with fresh limits.", e.By)
-	m.renew()
+	switch {
+	case e.Fresh && (m.Investigation == nil || m.Fix != nil || m.Working()):
+		return errors.New("only an investigation that has ended, and whose fix has not begun, can start afresh")
+	case e.Fresh:
+		m.Investigation, m.BudgetFrom = &Investigation{}, m.CostUSD
+		m.tell(Progress, "Started afresh by %s.", e.By)
+		m.work(Investigating, Kickoff)
+	case m.Working():
+	case m.isStuck() || e.Note != "" && (m.Question != nil || m.State == Answered):
+		m.tell(Progress, "Taken up again by %s, with fresh limits.", e.By)
+		m.renew()
+	default: // a note gets a follow-up
+		m.BudgetFrom = m.CostUSD
+		for _, c := range m.OpenMRs() {
+			if !c.MR.Paused {
+				c.MR.Renew()
+				m.rescan()
+			}
+		}
+	}
 	return nil
+}
+
+// isStuck reports whether the case stopped short of its result.
+func (c *Case) isStuck() bool {
+	return c.State == NeedsOperator && (c.Question.Kind == AskStuck || c.Question.Kind == AskTask)
 }
 
 // renew sends a waiting case back to the stage that it stopped in.

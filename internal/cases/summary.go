@@ -19,13 +19,22 @@ type Summary struct {
 	CostUSD    float64   `json:"cost_usd"`
 	Branch     string    `json:"branch,omitempty"`
 	Proven     *bool     `json:"proven,omitempty"`
+	MRs        []string  `json:"mrs,omitempty"` // URLs, in the order to merge them
 	Created    time.Time `json:"created"`
 	Updated    time.Time `json:"updated"`
+	Analysed   time.Time `json:"analysed,omitzero"`
+	Merged     time.Time `json:"merged,omitzero"`
+	Rejected   bool      `json:"rejected,omitempty"`
+	Improves   string    `json:"improves,omitempty"`
+	Learning   Lesson    `json:"learning,omitempty"`
 }
 
 // Summary returns the case in brief. Its figures are the investigation's, or the plan's for a task.
 func (c *Case) Summary() Summary {
-	s := Summary{ID: c.ID, State: c.State, Title: c.Title, Project: c.Project, CostUSD: c.CostUSD, Created: c.Created, Updated: c.Updated}
+	s := Summary{
+		ID: c.ID, State: c.State, Title: c.Title, Project: c.Project, CostUSD: c.CostUSD, Created: c.Created, Updated: c.Updated,
+		Analysed: c.Analysed, Merged: c.Merged, Rejected: c.State == Rejected, Improves: c.Improves, Learning: c.Learning.Lesson,
+	}
 	var inquiry *Inquiry
 	if c.Investigation != nil {
 		inquiry = &c.Investigation.Inquiry
@@ -42,19 +51,18 @@ func (c *Case) Summary() Summary {
 	if c.Fix != nil && c.Fix.Branch != "" {
 		proven := c.Fix.Proven()
 		s.Branch, s.Proven = c.Fix.Branch, &proven
+		for _, change := range c.Fix.Changes {
+			if change.MR != nil {
+				s.MRs = append(s.MRs, change.MR.URL)
+			}
+		}
 	}
 	return s
 }
 
-var doing = map[StepKind]string{
-	Kickoff: "locking hypotheses", Round: "round", Review: "reviewing", WriteUp: "writing up",
-	Prepare: "fetching", Plan: "planning, round", PlanReview: "reviewing the plan", WritePlan: "writing the plan",
-	Edit: "editing", Prove: "proving", DiffReview: "reviewing the diff", Deliver: "delivering", Tidy: "tidying up",
-}
-
 // Doing says in a few words what the case's step is, with the round and the confidence so far.
 func (c *Case) Doing() string {
-	what := doing[c.Step.Kind]
+	what := steps[c.Step.Kind].doing
 	var inquiry *Inquiry
 	switch c.Step.Kind {
 	case Round, Review:
@@ -65,7 +73,7 @@ func (c *Case) Doing() string {
 		return what
 	}
 	if c.Step.Kind == Round || c.Step.Kind == Plan {
-		what += fmt.Sprintf(" %d", inquiry.Loop.Rounds+1)
+		what += fmt.Sprintf(", round %d", inquiry.Loop.Rounds+1)
 	}
 	if inquiry.Result != nil {
 		what += fmt.Sprintf(" · %d%%", inquiry.Result.Confidence)

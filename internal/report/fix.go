@@ -22,6 +22,9 @@ func (p Plan) Validate() error {
 	if p.Status == Complete && blank(p.Design.Approach) {
 		return errors.New("plan.approach is empty; a COMPLETE plan must say what will change")
 	}
+	if p.Status == Complete && len(p.Design.Files) == 0 {
+		return errors.New("plan.files is empty; a COMPLETE plan must name the files that will change")
+	}
 	return checkConfidence(p.Confidence)
 }
 

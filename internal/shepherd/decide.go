@@ -112,10 +112,13 @@ func (l *look) want(work Work) bool {
 func (l *look) conflicts() {
 	switch l.MR.Conflicts {
 	case forge.ConflictsYes:
-		l.want(Rebase)
+		if l.Level != l.Head {
+			l.want(Rebase)
+		}
 	case forge.ConflictsUnknown:
 		l.Soon = l.Soon || !l.MR.Draft || l.fresh()
 	case forge.ConflictsNo:
+		l.Level = ""
 	}
 }
 

@@ -18,6 +18,10 @@ type Record struct {
 	Paused    bool      `json:"paused,omitempty"`
 	// Ready is set while the MR is green and approved.
 	Ready bool `json:"ready,omitempty"`
+	// Waiting is set while only the end of its pipeline, or the like, is awaited.
+	Waiting bool `json:"waiting,omitempty"`
+	// Level is a head at which git found no conflict, although the forge reported one.
+	Level string `json:"level,omitempty"`
 
 	Used Used `json:"used,omitzero"`
 	// RerunOn is the commit whose failure has been tried locally, and Rerun the jobs that were then started again.

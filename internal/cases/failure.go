@@ -3,6 +3,7 @@ package cases
 import (
 	"cmp"
 	"errors"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -17,10 +18,18 @@ func (e Done) apply(m *move) error {
 	if !m.Busy() || e.Seq != m.Step.Seq {
 		return ErrStale
 	}
-	if failed, ok := e.Result.(Failed); ok {
+	result, kind := e.Result, m.Step.Kind
+	if cut, ok := result.(CutShort); ok && steps[kind].aside {
+		result = Failed{Cause: "the agent reached its limit (" + string(cut.Exit) + ")", Remedy: "retry the case for fresh limits"}
+	}
+	if failed, ok := result.(Failed); ok {
 		return failed.apply(m)
 	}
+	if m.LastCause != "" && !steps[kind].aside {
+		m.tell(Progress, "Going on again.")
+	}
 	m.Failures, m.LastCause = 0, ""
+	delete(m.Snags, kind)
 	m.run("")
 	return e.Result.apply(m)
 }
@@ -33,6 +42,10 @@ type Failed struct {
 	// Passing is set if the trouble may end by itself or be mended elsewhere, and a new attempt costs next to nothing.
 	// The daemon then tries again from time to time.
 	Passing bool
+	// Quiet is set for a hiccup, of which the operator hears only if it lasts.
+	Quiet bool
+	// NotBefore is when a service said to come back.
+	NotBefore time.Time
 }
 
 func (e Failed) Error() string { return e.Cause }
@@ -52,33 +65,53 @@ func Failure(err error) Event {
 }
 
 const (
-	firstPause   = 15 * time.Second
 	longestPause = 10 * time.Minute
+	quietTries   = 5
 	mostCrashes  = 5
 )
 
+// again returns when to try again after this many failures, or the zero time for not without an operator.
+func (e Failed) again(m *move, failures int) time.Time {
+	if !e.Passing {
+		return time.Time{}
+	}
+	return later(m.Now.Add(min(m.Config.Serve.Soon()<<min(failures, 12), longestPause)), e.NotBefore)
+}
+
+// worthTelling reports whether the operator should hear of this failure, having last heard of told.
+func (e Failed) worthTelling(failures int, told string) bool {
+	if e.Quiet {
+		return failures == quietTries
+	}
+	return e.Cause != told
+}
+
+func (e Failed) advice() string {
+	return strings.TrimSuffix(e.Cause, ".") + ". To go on: " + strings.TrimSuffix(cmp.Or(e.Remedy, "mend that, and retry the case"), ".") + "."
+}
+
 func (e Failed) apply(m *move) error {
-	if m.Step.Kind == Tidy { // the work is done all the same
-		m.run("")
-		m.tell(Progress, "Could not remove the worktrees: %s", e.Cause)
+	if steps[m.Step.Kind].aside {
+		m.snag(e)
 		return nil
 	}
 	m.halt(Parked, e.Cause, e.Remedy)
-	if e.Passing {
-		m.WakeAt = m.Now.Add(min(firstPause<<min(m.Failures, 10), longestPause))
+	m.WakeAt = e.again(m, m.Failures)
+	if e.worthTelling(m.Failures, m.LastCause) {
+		m.tell(Trouble, "Parked: %s", e.advice()).Shared = e.Passing
+		m.LastCause = e.Cause
 	}
 	m.Failures++
-	if m.LastCause != e.Cause {
-		m.tell(Trouble, "Parked: %s. To go on: %s.", e.Cause, cmp.Or(e.Remedy, "mend that, and retry the case"))
-	}
-	m.LastCause = e.Cause
 	return nil
 }
 
 // halt stops the case, and remembers where it stood.
 func (m *move) halt(state State, cause, remedy string) {
 	if m.Halt == nil {
-		m.Halt = &Halt{State: m.State, Step: m.Step.Kind, Question: m.Question}
+		m.Halt = &Halt{State: m.State, Question: m.Question}
+		if !steps[m.Step.Kind].aside { // which would start again by itself
+			m.Halt.Step = m.Step.Kind
+		}
 	}
 	m.Halt.Cause, m.Halt.Remedy = cause, remedy
 	m.State, m.Question, m.WakeAt = state, nil, time.Time{}
@@ -95,10 +128,27 @@ func (m *move) resume() {
 type Woke struct{}
 
 func (Woke) apply(m *move) error {
-	if m.WakeAt.IsZero() || m.Now.Before(m.WakeAt) {
+	switch {
+	case m.WakeAt.IsZero() || m.Now.Before(m.WakeAt):
 		return ErrStale
+	case m.State != Parked: // some aside is due
+	case m.Paused && !m.Requested:
+		m.Held, m.WakeAt = true, time.Time{}
+	default:
+		m.resume()
 	}
-	m.resume()
+	return nil
+}
+
+// Unpaused means that the pause which held the case has ended.
+type Unpaused struct{}
+
+func (Unpaused) apply(m *move) error {
+	m.Held = false
+	m.Watch.Hints++
+	if m.State == Parked {
+		m.resume()
+	}
 	return nil
 }
 
@@ -128,11 +178,6 @@ func (e Orphaned) apply(m *move) error {
 		}.apply(m)
 	}
 	m.run(m.Step.Kind)
-	m.Step.Crashes = crashes
+	m.Step.Crashes, m.Step.Again = crashes, true
 	return nil
 }
-
-// Tidied is the result of Tidy.
-type Tidied struct{}
-
-func (Tidied) apply(*move) error { return nil }

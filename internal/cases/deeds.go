@@ -1,0 +1,60 @@
+package cases
+
+import (
+	"slices"
+
+	"casework/internal/report"
+)
+
+// Deeds are the proposed actions that casework carries out with one call: a tool's, or Jira's.
+type Deeds struct {
+	Pending []report.Action `json:"pending,omitempty"`
+	// Taken holds the version of each action that was ever queued. None is queued twice.
+	Taken []string `json:"taken,omitempty"`
+}
+
+func isJira(c *Case, a report.Action) bool {
+	return c.Origin.Jira != "" && (a.Kind == report.JiraComment || a.Kind == report.JiraTransition || a.Kind == report.JiraAssign)
+}
+
+func isDeed(c *Case, a report.Action) bool { return a.Kind == report.ToolCall || isJira(c, a) }
+
+// DeedVersion names what an action does, whatever is said around it.
+func DeedVersion(a report.Action) string {
+	if a.Kind != report.JiraComment {
+		a.Description = ""
+	}
+	a.CausalLink, a.Verify = "", report.Verification{}
+	return report.ActionsVersion([]report.Action{a})
+}
+
+func (m *move) undone(wanted func(*Case, report.Action) bool) []report.Action {
+	return slices.DeleteFunc(slices.Clone(m.Investigation.Actions()), func(a report.Action) bool {
+		return !wanted(m.Case, a) || slices.Contains(m.Deeds.Taken, DeedVersion(a))
+	})
+}
+
+func (m *move) queueDeeds(wanted func(*Case, report.Action) bool) {
+	for _, a := range m.undone(wanted) {
+		if version := DeedVersion(a); !slices.Contains(m.Deeds.Taken, version) {
+			m.Deeds.Pending, m.Deeds.Taken = append(m.Deeds.Pending, a), append(m.Deeds.Taken, version)
+		}
+	}
+}
+
+// Acted is the result of Act, for the first pending action.
+type Acted struct {
+	Text   string
+	URL    string
+	Failed bool // for good; what may pass is a Failed
+}
+
+func (e Acted) apply(m *move) error {
+	m.Deeds.Pending = m.Deeds.Pending[1:]
+	kind := News
+	if e.Failed {
+		kind = Trouble
+	}
+	m.tell(kind, "%s", e.Text).URL = e.URL
+	return nil
+}

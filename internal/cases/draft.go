@@ -1,0 +1,220 @@
+package cases
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"casework/internal/loop"
+	"casework/internal/proof"
+	"casework/internal/report"
+	"casework/internal/shepherd"
+)
+
+// A Draft is one commit in the making: edited, proved and reviewed until it is ready.
+type Draft struct {
+	Base Base `json:"base"`
+	// SetupAt is the commit whose manifests may be given the network: the base, or one that an operator agreed to.
+	SetupAt string `json:"setup_at"`
+	// Commit is the agent's work so far, as one commit on the base.
+	Commit       string       `json:"commit,omitempty"`
+	Edit         *report.Edit `json:"edit,omitempty"`
+	Conversation string       `json:"conversation,omitempty"`
+
+	Refused   bool               `json:"refused,omitempty"`   // the guards refuse Commit, and nobody can overrule them
+	Manifests []string           `json:"manifests,omitempty"` // that differ from those at SetupAt
+	Protected []string           `json:"protected,omitempty"` // paths in Commit that need an operator's yes
+	Allowed   []string           `json:"allowed,omitempty"`   // and those that have it, for this Commit
+	Proof     *proof.Result      `json:"proof,omitempty"`
+	Review    *report.DiffReview `json:"review,omitempty"`
+
+	// Fault says in a sentence why Commit cannot go out, and Feedback tells the agent in full.
+	Fault    string `json:"fault,omitempty"`
+	Feedback string `json:"feedback,omitempty"`
+	Retries  int    `json:"retries,omitempty"`
+	Restyled bool   `json:"restyled,omitempty"` // the one rewrite for style is used
+	Excused  bool   `json:"excused,omitempty"`  // so is the one free return for a test that cannot start
+
+	Overruled string `json:"overruled,omitempty"` // the Fault that an operator let pass
+	Ready     bool   `json:"ready,omitempty"`
+}
+
+// Head returns the commit that work on the change goes on from.
+func (d *Draft) Head() string { return cmp.Or(d.Commit, d.Base.Commit) }
+
+// Doubt says why the change is not proven, as a clause. It is empty if the change is proven.
+func (d *Draft) Doubt() string {
+	switch {
+	case d.Overruled != "":
+		return "an operator let it go on after a failed check (" + strings.TrimSuffix(d.Overruled, ".") + ")"
+	case d.Proof == nil || d.Review == nil:
+		return "it has not been checked"
+	case d.Review.Decision != report.Approve:
+		return "the reviewer rejected it"
+	case d.Base.ProofInCI:
+		return "its tests run only in CI"
+	case d.Edit.TestCommand == "":
+		return "it has no test (" + strings.TrimSuffix(d.Edit.NoTestReason, ".") + ")"
+	case !d.Proof.RedGreen():
+		return d.Proof.Doubt()
+	case !d.Review.RedShowsSymptom:
+		return "the reviewer found that the test did not fail with the reported symptom"
+	}
+	return ""
+}
+
+// Verdict says in a sentence whether the change is proven.
+func (d *Draft) Verdict() string {
+	if doubt := d.Doubt(); doubt != "" {
+		return "It is not proven: " + doubt + "."
+	}
+	return "It is proven: its test failed before the change and passes after it."
+}
+
+// resumeAt returns the step with which a stopped change goes on.
+func (d *Draft) resumeAt(withNote bool) StepKind {
+	switch {
+	case withNote || d.Commit == "":
+		return Edit
+	case d.Proof != nil && d.Proof.Outcome == proof.CannotStart: // the operator may have mended the set-up
+		return Prove
+	case d.Proof != nil && d.Feedback == "":
+		return DiffReview
+	}
+	return Edit
+}
+
+// Edited is the result of Edit.
+type Edited struct {
+	Edit         report.Edit
+	Commit       string // empty if no file changed
+	Conversation string
+	Heard        int
+	Refusals     []string
+	StyleFaults  []string
+	Manifests    []string
+	Protected    []string
+}
+
+func (e Edited) apply(m *move) error {
+	draft := m.Fix.Current()
+	m.take(draft, e)
+	if e.Commit == "" {
+		m.sendBack("The agent changed no file.", "No file differs from the base. Make the change in your working folder.")
+	} else {
+		m.check(draft, e)
+	}
+	return nil
+}
+
+// take makes an edit the draft's, which voids all that was known of the last.
+func (m *move) take(d *Draft, e Edited) {
+	m.heard(e.Heard)
+	m.Fix.Tidied = false
+	d.Edit, d.Commit, d.Conversation = &e.Edit, e.Commit, e.Conversation
+	d.Refused, d.Manifests, d.Protected, d.Allowed = len(e.Refusals) > 0, e.Manifests, e.Protected, nil
+	d.Proof, d.Review, d.Fault, d.Feedback, d.Overruled = nil, nil, "", "", ""
+}
+
+func (m *move) check(d *Draft, e Edited) {
+	switch {
+	case d.Refused:
+		m.sendBack("The push guards refuse the change: "+strings.Join(e.Refusals, "; ")+".",
+			"casework will not push this:\n"+bullets(e.Refusals))
+	case len(e.StyleFaults) > 0 && !d.Restyled:
+		d.Restyled, d.Feedback = true, "The code can stay as it is. The wording breaks the team's style:\n"+bullets(e.StyleFaults)
+		m.tell(Caught, "The description breaks the style: %s", strings.Join(e.StyleFaults, " "))
+		m.build(Edit)
+	case len(d.Manifests) > 0:
+		m.ask(NeedsOperator, Question{Kind: AskSetup, Version: d.version(AskSetup), Text: fmt.Sprintf(
+			"The change to %s edits %s. To test it, the setup commands must run on it, with the network.",
+			d.Base.Repo, strings.Join(d.Manifests, ", "))})
+	default:
+		m.tell(Progress, "Edited %s: %s", d.Base.Repo, e.Edit.Title)
+		if len(e.StyleFaults) > 0 {
+			m.tell(Caught, "After a rewrite, the description still breaks the style: %s", strings.Join(e.StyleFaults, " "))
+		}
+		m.build(Prove)
+	}
+}
+
+// build runs a step on the current draft.
+func (m *move) build(kind StepKind) {
+	switch {
+	case m.Fix.Active().Duty == nil:
+		m.work(Implementing, kind)
+	case kind == Edit:
+		m.work(InReview, Repair)
+	default:
+		m.work(InReview, kind)
+	}
+}
+
+func bullets(items []string) string { return "- " + strings.Join(items, "\n- ") }
+
+// version binds an answer to one question about one commit.
+func (d *Draft) version(kind QuestionKind) string { return fmt.Sprintf("%s-%.10s", kind, d.Commit) }
+
+// sendBack returns the current draft to the agent, or when the retries are spent, to the operator.
+func (m *move) sendBack(fault, feedback string) {
+	change, d := m.Fix.Active(), m.Fix.Current()
+	d.Fault, d.Feedback = fault, feedback
+	switch {
+	case change.Duty != nil && change.Duty.Work == shepherd.FixCI: // which has a count of its own
+		m.tell(Caught, "%s", fault)
+		change.LastFailure = feedback
+		m.endDuty(change)
+	case d.Retries >= m.Config.Implementation.Retries:
+		m.stuck(change, fmt.Sprintf("The change to %s is not ready after %s. %s", d.Base.Repo, count(d.Retries+1, "attempt"), fault), "")
+	default:
+		d.Retries++
+		m.tell(Caught, "%s", fault)
+		m.build(Edit)
+	}
+}
+
+// stuck hands the work on a change to the operator.
+func (m *move) stuck(c *Change, text string, exit loop.Exit) {
+	if c.Duty != nil {
+		m.giveUp(c, text)
+		return
+	}
+	q := Question{Kind: AskStuck, Text: text, Exit: exit}
+	if c.Commit != "" && !c.Refused && !c.Ready {
+		q.Version = c.version(AskStuck)
+	}
+	m.ask(NeedsOperator, q)
+}
+
+func (m *move) changeCutShort(exit loop.Exit) {
+	c, why := m.Fix.Active(), "The agent ran out of time."
+	if exit == loop.Budget {
+		why = fmt.Sprintf("The case has spent its budget of $%.2f.", m.Config.Limits.CaseUSD)
+	}
+	if draft := m.Fix.Current(); draft != nil {
+		draft.Fault = cmp.Or(draft.Fault, why)
+	}
+	m.stuck(c, fmt.Sprintf("The change to %s is not ready. %s", c.Base.Repo, why), exit)
+}
+
+// finish makes a checked draft ready, and goes on. Nothing of a fix is pushed until all its changes are ready.
+func (m *move) finish(d *Draft) {
+	change := m.Fix.Active()
+	switch {
+	case m.unheard():
+		m.build(Edit)
+	case !slices.Equal(d.Protected, d.Allowed):
+		m.ask(NeedsOperator, Question{Kind: AskProtected, Version: d.version(AskProtected), Text: fmt.Sprintf(
+			"The change to %s touches protected paths: %s.", d.Base.Repo, strings.Join(d.Protected, ", "))})
+	case change.Duty != nil:
+		d.Ready, change.Push = true, &Push{From: d.Commit}
+		m.build(Rebase)
+	default:
+		if d.Ready = true; m.Fix.Current() != nil {
+			m.build(Edit)
+		} else {
+			m.deliver()
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package cases
+
+import (
+	"slices"
+
+	"casework/internal/forge"
+	"casework/internal/report"
+	"casework/internal/shepherd"
+)
+
+// A Duty is the work under way on an open MR.
+type Duty struct {
+	Work     shepherd.Work      `json:"work"`
+	Jobs     []forge.Job        `json:"jobs,omitempty"`
+	Requests []shepherd.Request `json:"requests,omitempty"`
+	Draft    *Draft             `json:"draft,omitempty"` // the agent's commit on top of the MR, checked like any other
+	Replies  []report.NoteReply `json:"replies,omitempty"`
+}
+
+func (m *move) begin(c *Change, d shepherd.Decision) {
+	c.MR.Begin(d)
+	c.Duty, m.Requested = &Duty{Work: d.Work, Jobs: d.Jobs, Requests: d.Requests}, m.Watch.Asked
+	switch d.Work {
+	case shepherd.Rebase:
+		m.tell(Progress, "Bringing %s up to date with %s.", c.Name(), c.Base.Target)
+		c.Push = &Push{From: c.MR.Head}
+		m.run(Rebase)
+	case shepherd.Reproduce:
+		m.run(Reproduce)
+	case shepherd.MarkReady:
+		m.run(MarkReady)
+	default:
+		if d.Work == shepherd.FixCI {
+			m.tell(Progress, "CI failed on %s. Repair %d of %d.", c.Name(), c.MR.Used.CIInARow, m.Config.Shepherd.CIInARow)
+		} else {
+			m.tell(Progress, "Addressing %s on %s.", count(len(d.Requests), "review note"), c.Name())
+		}
+		c.Duty.Draft = &Draft{Base: c.Base}
+		c.Duty.Draft.Base.Commit = c.MR.Head
+		m.run(Repair)
+	}
+}
+
+// endDuty drops the work on an MR, done or not, and looks again.
+func (m *move) endDuty(c *Change) {
+	c.Duty, c.Push = nil, nil
+	m.State, m.Question = InReview, nil
+	m.Watch.Hints++
+}
+
+// giveUp leaves the work on an MR to the operator.
+func (m *move) giveUp(c *Change, why string) {
+	if c.Duty.Work == shepherd.AddressReview {
+		why += " The review notes have no answer."
+		c.handled()
+	} else {
+		c.MR.GiveUp(c.Duty.Work)
+	}
+	m.tell(Trouble, "%s needs you. %s", c.Name(), why).URL = c.MR.URL
+	m.endDuty(c)
+}
+
+func (c *Change) handled() {
+	for _, request := range c.Duty.Requests {
+		c.MR.Handled = append(c.MR.Handled, request.ID)
+	}
+}
+
+// Reproduced is the result of Reproduce.
+type Reproduced struct{ Rerun []string } // the jobs that were started again, as the failure did not show locally
+
+func (e Reproduced) apply(m *move) error {
+	c := m.Fix.Active()
+	c.MR.RerunOn, c.MR.Rerun, c.MR.HeadSince = c.MR.Head, e.Rerun, m.Now
+	if len(e.Rerun) > 0 {
+		m.tell(Progress, "CI failed on %s, but not here, so it is run once more.", c.Name())
+	}
+	m.endDuty(c)
+	return nil
+}
+
+// Repaired is the result of Repair.
+type Repaired struct {
+	Edited
+	SetupAt string
+	Replies []report.NoteReply
+}
+
+func (e Repaired) apply(m *move) error {
+	c := m.Fix.Active()
+	draft := c.Duty.Draft
+	draft.SetupAt, c.Duty.Replies = e.SetupAt, e.Replies
+	m.take(draft, e.Edited)
+	saysDone := slices.ContainsFunc(e.Replies, func(r report.NoteReply) bool { return r.Kind == report.ReplyDone })
+	switch reviewing := c.Duty.Work == shepherd.AddressReview; {
+	case !reviewing && e.Commit == "":
+		m.giveUp(c, "CI fails, and the agent found nothing to change: "+e.Edit.Description)
+	case reviewing && e.Commit == "" && saysDone:
+		m.sendBack("A reply says done, and no file changed.", "A reply says `done`, but no file differs. Make the change, or answer truthfully.")
+	case reviewing && e.Commit != "" && !saysDone:
+		m.sendBack("Files changed that no note asked for.", "Files changed, but no reply says `done`. A question gets an answer and no change: undo the edits.")
+	case e.Commit == "":
+		m.run(Answer)
+	default:
+		m.check(draft, e.Edited)
+	}
+	return nil
+}
+
+// NotesAnswered is the result of Answer.
+type NotesAnswered struct{ Transcript Transcript }
+
+func (e NotesAnswered) apply(m *move) error {
+	c := m.Fix.Active()
+	for _, reply := range c.Duty.Replies {
+		if i := slices.IndexFunc(c.Duty.Requests, func(q shepherd.Request) bool { return q.ID == reply.Note }); reply.Kind.ForOperator() {
+			request := c.Duty.Requests[i]
+			m.tell(Trouble, "%s has a note for you to decide. %s wrote: %s\n\nThe agent's view: %s",
+				c.Name(), request.Author.Name, request.Body, reply.Text).URL = c.MR.URL
+		}
+	}
+	m.tell(Passed, "Answered %s on %s.", count(len(c.Duty.Requests), "note"), c.Name())
+	m.transcribed(e.Transcript)
+	c.handled()
+	m.endDuty(c)
+	return nil
+}
+
+// MarkedReady is the result of MarkReady.
+type MarkedReady struct{}
+
+func (MarkedReady) apply(m *move) error {
+	c := m.Fix.Active()
+	c.MR.Draft = false
+	m.tell(News, "%s is green, and no longer a draft.", c.Name()).URL = c.MR.URL
+	m.endDuty(c)
+	return nil
+}

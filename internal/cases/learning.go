@@ -1,0 +1,183 @@
+package cases
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"casework/internal/report"
+)
+
+// Learning is what casework takes from a case about its own work.
+type Learning struct {
+	// Due is set when the gap analyzer should run, and Unseen when something was said that it has not read.
+	Due     bool `json:"due,omitempty"`
+	Unseen  bool `json:"unseen,omitempty"`
+	Replies int  `json:"replies,omitempty"`
+	Reports int  `json:"reports,omitempty"`
+	// Gaps have passed their checks, and wait to be proposed.
+	Gaps []report.Gap `json:"gaps,omitempty"`
+	// Active is when the case last moved. It is zero once that has been learned from.
+	Active time.Time `json:"active,omitzero"`
+	Asked  bool      `json:"asked,omitempty"` // an operator wants it finalized now
+
+	// Lesson is how it ended. On a case that Improves another, it is what that one has been told.
+	Lesson   Lesson `json:"lesson,omitempty"`
+	Proposal string `json:"proposal,omitempty"` // the case that carries the improvement
+}
+
+// A Lesson is what became of a case's gaps.
+type Lesson string
+
+// The lessons.
+const (
+	NoGaps       Lesson = "no_gaps"
+	Proposing    Lesson = "proposing"
+	LessonOpened Lesson = "opened"
+	LessonMerged Lesson = "merged"
+	LessonClosed Lesson = "closed"
+	LessonFailed Lesson = "failed"
+)
+
+// learns reports whether the case is learned from. An improvement opens no further one, and a case makes only one.
+func (m *move) learns() bool {
+	return m.Improves == "" && m.Learning.Proposal == "" && (!m.Config.SelfImprove.Off || m.Learning.Asked)
+}
+
+func (m *move) finalizeAt() time.Time {
+	switch l := m.Learning; {
+	case !m.learns() || l.Due:
+		return time.Time{}
+	case l.Asked:
+		return m.Now
+	case l.Active.IsZero() || len(m.OpenMRs()) > 0: // its reviewers have yet to have their say
+		return time.Time{}
+	default:
+		return l.Active.Add(m.Config.SelfImprove.Idle)
+	}
+}
+
+// ended starts the learning from a case that has come to an end.
+func (m *move) ended() { m.Learning.Due, m.Learning.Active = true, m.Now }
+
+// GapsFound is the result of FindGaps.
+type GapsFound struct {
+	Gaps    []report.Gap // all that now stand
+	Dropped int
+}
+
+func (e GapsFound) apply(m *move) error {
+	l := &m.Learning
+	l.Due, l.Unseen, l.Gaps = false, false, e.Gaps
+	l.Reports++
+	m.tell(Progress, "Gap report %d: %s kept, %d dropped.", l.Reports, count(len(e.Gaps), "gap"), e.Dropped)
+	return nil
+}
+
+// FinalizeAsked is an operator's wish to learn from the case now.
+type FinalizeAsked struct{}
+
+func (FinalizeAsked) apply(m *move) error {
+	switch l := &m.Learning; {
+	case m.Improves != "":
+		return errors.New("this case is itself an improvement, and opens no further one")
+	case l.Proposal != "":
+		return fmt.Errorf("the case has made its proposal already, as the case %s", l.Proposal)
+	case m.Working() || m.State == Parked || m.State == Cancelled:
+		return fmt.Errorf("the case is %s; finalize it once it has a result", m.State)
+	default:
+		l.Asked, l.Due, m.Requested = true, l.Due || l.Unseen || l.Reports == 0, true
+		if m.overBudget() {
+			m.BudgetFrom = m.CostUSD
+		}
+		delete(m.Snags, FindGaps)
+		delete(m.Snags, Finalize)
+		return nil
+	}
+}
+
+// Finalized is the result of Finalize.
+type Finalized struct {
+	Proposal string // empty if no gap was left
+	Unread   bool   // the gap analyzer must first read what was said since its last report
+}
+
+func (e Finalized) apply(m *move) error {
+	l := &m.Learning
+	if e.Unread {
+		l.Due = true
+		return nil
+	}
+	kind := Progress
+	if l.Asked {
+		kind = News
+	}
+	l.Asked, l.Active, l.Proposal, l.Lesson = false, time.Time{}, e.Proposal, Proposing
+	if e.Proposal == "" {
+		l.Lesson = NoGaps
+		m.tell(kind, "There are no gaps to propose anything for.")
+		return nil
+	}
+	m.tell(kind, "An improvement is being prepared, as the case %s.", e.Proposal)
+	return nil
+}
+
+// Lesson returns how an improvement stands, for the case that it came from.
+func (c *Case) Lesson() Lesson {
+	switch c.State {
+	case InReview, Fixed:
+		return LessonOpened
+	case Merged:
+		return LessonMerged
+	case Closed, Rejected, Cancelled:
+		if c.Fix.Branch == "" {
+			return LessonFailed
+		}
+		return LessonClosed
+	default:
+		return c.Learning.Lesson
+	}
+}
+
+func (m *move) unreported() bool { return m.Improves != "" && m.Lesson() != m.Learning.Lesson }
+
+// ReportedBack is the result of ReportBack.
+type ReportedBack struct{ Lesson Lesson }
+
+func (e ReportedBack) apply(m *move) error {
+	m.Learning.Lesson = e.Lesson
+	return nil
+}
+
+// ProposalMoved tells a case what became of its improvement.
+type ProposalMoved struct {
+	Lesson Lesson
+	Patch  string // the file, if there is no repository to propose it to
+}
+
+func (e ProposalMoved) apply(m *move) error {
+	m.Learning.Lesson = e.Lesson
+	if e.Patch != "" {
+		m.tell(News, "The proposed improvement is a patch, in the case's folder: %s", e.Patch)
+	} else {
+		m.tell(Progress, "Its proposed improvement: %s.", e.Lesson)
+	}
+	return nil
+}
+
+// Measured is the result of Measure.
+type Measured struct {
+	Report string // for the description
+	Worse  bool
+}
+
+func (e Measured) apply(m *move) error {
+	m.Fix.Measured, m.Fix.Measurement = true, e.Report
+	if e.Worse {
+		m.close("the change does clearly worse on the suite, so it is not proposed")
+		m.tell(News, "The proposed improvement is dropped, because it does clearly worse on the suite.\n\n%s", e.Report)
+		return nil
+	}
+	m.deliver()
+	return nil
+}

@@ -1,0 +1,142 @@
+package cases
+
+import (
+	"fmt"
+	"strings"
+
+	"casework/internal/shepherd"
+)
+
+// A Push takes a commit to its branch, in three steps when it must. First a rule: fetch, rebase, push. If that fails,
+// the agent has a few attempts, and after each the real operation is tried again. Then it is the operator's.
+type Push struct {
+	From string `json:"from"` // the commit that is to go out
+	// Tip is From after its rebase. It is committed before the push, so that a push which is repeated is the same one.
+	Tip   string `json:"tip,omitempty"`
+	Lease string `json:"lease,omitempty"` // what the branch held when Tip was made
+
+	Problem  string    `json:"problem,omitempty"`
+	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// An Attempt is one try by the agent.
+type Attempt struct {
+	Action     string `json:"action"`
+	Confidence int    `json:"confidence"`
+	Result     string `json:"result,omitempty"` // why it did not help
+}
+
+// deliver pushes the next change that is not on its branch yet, and after the last opens the merge requests.
+func (m *move) deliver() {
+	if m.Improves != "" && !m.Fix.Measured {
+		m.work(Implementing, Measure)
+		return
+	}
+	for _, c := range m.Fix.Changes {
+		if c.Pushed == "" {
+			c.Push = &Push{From: c.Commit}
+			m.work(Implementing, Rebase)
+			return
+		}
+	}
+	m.work(Implementing, Deliver)
+}
+
+// Rebased is the result of Rebase and of Resolve.
+type Rebased struct {
+	Tip, Lease string
+	// Overtaken is set if people have changed the branch so that the work no longer fits it.
+	Overtaken bool
+	Problem   string
+	Status    string   // git's, when there is a Problem
+	Attempt   *Attempt // of Resolve
+	Hopeless  bool     // the Problem is not one for the agent
+}
+
+func (e Rebased) apply(m *move) error {
+	c := m.Fix.Active()
+	if e.Attempt != nil {
+		c.Push.Attempts = append(c.Push.Attempts, *e.Attempt)
+	}
+	switch {
+	case e.Overtaken:
+		m.tell(Progress, "Someone changed the branch meanwhile, so this work is set aside.")
+		m.endDuty(c)
+	case e.Problem != "":
+		m.recover(c, e.Problem, e.Status, e.Hopeless)
+	case e.Tip == e.Lease && c.MR != nil: // git finds nothing to do, whatever the forge says
+		c.Push = nil
+		if c.Duty.Work == shepherd.Rebase {
+			c.MR.Level = c.MR.Head
+		}
+		m.pushed(c, e.Tip)
+	default:
+		c.Push.Tip, c.Push.Lease = e.Tip, e.Lease
+		m.run(PushBranch)
+	}
+	return nil
+}
+
+func (m *move) recover(c *Change, problem, status string, hopeless bool) {
+	p := c.Push
+	if n := len(p.Attempts); n > 0 {
+		p.Attempts[n-1].Result = problem
+	} else {
+		p.Problem = problem
+	}
+	if !hopeless && len(p.Attempts) < m.Config.Recovery.Attempts {
+		m.tell(Caught, "%s", problem)
+		m.run(Resolve)
+		return
+	}
+	var trail strings.Builder
+	fmt.Fprintf(&trail, "The change to %s could not be pushed. %s", c.Base.Repo, p.Problem)
+	for i, a := range p.Attempts {
+		fmt.Fprintf(&trail, "\n\nAttempt %d, confidence %d%%: %s\nResult: %s", i+1, a.Confidence, a.Action, a.Result)
+	}
+	if status != "" {
+		fmt.Fprintf(&trail, "\n\ngit status:\n```\n%s\n```", strings.TrimRight(status, "\n"))
+	}
+	m.stuck(c, trail.String(), "")
+}
+
+// Pushed is the result of PushBranch. Only git's exit status leaves both fields empty.
+type Pushed struct {
+	Stale   bool   // the branch has moved since the rebase
+	Refusal string // by the remote
+}
+
+func (e Pushed) apply(m *move) error {
+	c := m.Fix.Active()
+	switch p := c.Push; {
+	case e.Stale:
+		p.Tip = ""
+		m.run(Rebase)
+	case e.Refusal != "":
+		m.recover(c, "The remote refused the push: "+e.Refusal, "", false)
+	default:
+		c.Push = nil
+		if c.MR != nil {
+			c.MR.Moved(p.Tip, m.Now)
+			m.tell(Passed, "Pushed %.10s to %s.", p.Tip, c.Name())
+		}
+		m.pushed(c, p.Tip)
+	}
+	return nil
+}
+
+func (m *move) pushed(c *Change, tip string) {
+	c.Pushed = tip
+	if c.Duty == nil {
+		m.deliver()
+		return
+	}
+	if draft := c.Duty.Draft; draft != nil {
+		c.Edit.TestCommand, c.LastFailure = draft.Edit.TestCommand, ""
+	}
+	if c.Duty.Work == shepherd.AddressReview {
+		m.run(Answer)
+		return
+	}
+	m.endDuty(c)
+}
