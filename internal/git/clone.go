@@ -67,8 +67,8 @@ func (c *Clone) Dir() string { return c.dir }
 
 func (c *Clone) git() runner { return isolated(c.dir).withFlags("--git-dir=" + c.dir) }
 
-// locked runs do while it holds the lock of that name.
-func (c *Clone) locked(ctx context.Context, name string, do func() error) error {
+// Locked runs do while it holds the clone's lock of that name.
+func (c *Clone) Locked(ctx context.Context, name string, do func() error) error {
 	lock := flock.New(filepath.Join(c.dir, "locks", name))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return fmt.Errorf("lock %s: %w", c.dir, err)
@@ -79,7 +79,7 @@ func (c *Clone) locked(ctx context.Context, name string, do func() error) error 
 
 // writing runs do as the only writer of the clone's refs.
 func (c *Clone) writing(ctx context.Context, do func() error) error {
-	return c.locked(ctx, "refs", func() error {
+	return c.Locked(ctx, "refs", func() error {
 		removeStaleLocks(c.dir, "objects", "worktrees")
 		return do()
 	})
@@ -162,7 +162,7 @@ func (c *Clone) Checkout(ctx context.Context, commit, dir string) error {
 	if err := errors.Join(err, checkIDs(commit)); err != nil || exists(dir) {
 		return err
 	}
-	return c.locked(ctx, c.nameFor(dir), func() error {
+	return c.Locked(ctx, c.nameFor(dir), func() error {
 		if exists(dir) {
 			return nil
 		}

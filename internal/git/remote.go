@@ -203,11 +203,22 @@ func (c *Clone) Push(ctx context.Context, commit, branch, lease string) error {
 	if err := errors.Join(checkIDs(commit, cmp.Or(lease, commit)), checkName(branch)); err != nil {
 		return err
 	}
-	ref := "refs/heads/" + branch
-	args := []string{
-		"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--no-recurse-submodules",
-		"--force-with-lease=" + ref + ":" + lease,
+	return c.push(ctx, commit, branch, "--force-with-lease=refs/heads/"+branch+":"+lease)
+}
+
+// FastForward is Push for a branch that may be anywhere in the history of commit, or not exist.
+func (c *Clone) FastForward(ctx context.Context, commit, branch string) error {
+	if err := errors.Join(checkIDs(commit), checkName(branch)); err != nil {
+		return err
 	}
+	return c.push(ctx, commit, branch)
+}
+
+func (c *Clone) push(ctx context.Context, commit, branch string, options ...string) error {
+	ref := "refs/heads/" + branch
+	args := append([]string{
+		"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--no-recurse-submodules",
+	}, options...)
 	if c.remote.isFolder() || strings.HasPrefix(c.remote.URL, "file://") {
 		// This may be the user's own repository: do not repack it, and never move what they have checked out.
 		args = append(args, "--receive-pack=git -c receive.autogc=false -c receive.denyCurrentBranch=refuse receive-pack")
@@ -217,7 +228,7 @@ func (c *Clone) Push(ctx context.Context, commit, branch, lease string) error {
 	switch {
 	case err == nil:
 		return nil
-	case strings.Contains(out, "(stale info)"), rejected && said(err, "but expected", "reference already exists"):
+	case strings.Contains(out, "\t[rejected] "), rejected && said(err, "but expected", "reference already exists"):
 		return fmt.Errorf("push %s: %w", branch, ErrStaleLease)
 	case rejected:
 		reason, _, _ = strings.Cut(reason, "\n")

@@ -38,7 +38,7 @@ func (w *Worktree) git() runner { return inTree(w.record(""), w.dir) }
 
 // owning runs do as the only user of the folder, provided that it is not somebody else's.
 func (w *Worktree) owning(ctx context.Context, do func() error) error {
-	return w.clone.locked(ctx, w.name, func() error {
+	return w.clone.Locked(ctx, w.name, func() error {
 		if !exists(w.record("")) && !isEmpty(w.dir) {
 			return fmt.Errorf("%s holds files, and is not a worktree of %s; move it away", w.dir, w.clone.dir)
 		}
