@@ -1,0 +1,48 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+type readInput struct {
+	File   string `json:"file_path" jsonschema:"absolute, or relative to the working folder"`
+	Offset int    `json:"offset,omitempty" jsonschema:"the number of the first line to show"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"how many lines to show"`
+}
+
+func (f folders) read(_ context.Context, in readInput) (string, error) {
+	root, name, err := f.locate(in.File)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	file, err := open(root, name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+
+	lines, head := scan(file, nil)
+	switch kind := http.DetectContentType(head); {
+	case isBinary(head) && strings.HasPrefix(kind, "image/"):
+		return "", fmt.Errorf("%s is a picture, which this agent cannot be shown; say so if it matters", in.File)
+	case isBinary(head):
+		return "", fmt.Errorf("%s is not text (%s); Grep finds any text in it", in.File, kind)
+	}
+	p := page{skip: positive(in.Offset, 1) - 1, limit: positive(in.Limit, 2000)}
+	for p.seen < p.skip && lines.Scan() {
+		p.seen++
+	}
+	for lines.Scan() && p.add(fmt.Sprintf("%d\t%s", p.seen+1, excerpt(lines.Bytes(), 0))) {
+	}
+	if err := lines.Err(); err != nil {
+		return "", err
+	}
+	if p.seen == 0 {
+		return "(the file is empty)", nil
+	}
+	return p.result(1)
+}

@@ -1,0 +1,160 @@
+package codex
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/template"
+	"time"
+
+	"casework/internal/agent"
+	"casework/internal/agent/headless"
+	"casework/internal/config"
+	"casework/internal/proc"
+)
+
+const (
+	filesServer = "files"
+	loginFile   = "auth.json"
+	urlVariable = "OPENAI_BASE_URL"
+)
+
+var signIn = strings.Fields(`CODEX_API_KEY OPENAI_API_KEY OPENAI_BASE_URL CODEX_HOME CODEX_CA_CERTIFICATE`)
+
+//go:embed config.toml
+var configText string
+
+var configTemplate = template.Must(template.New("").Funcs(template.FuncMap{
+	"quote":         func(s string) string { return string(encode(s)) }, // JSON's strings are TOML's too
+	"tokenVariable": tokenVariable,
+}).Parse(configText))
+
+type settings struct {
+	Catalog, URL string
+	KeyVariable  string // empty for the saved login
+	Servers      map[string]*agent.Gateway
+	Patience     time.Duration
+}
+
+func tokenVariable(server string) string { return "CASEWORK_TOKEN_" + strings.ToUpper(server) }
+
+// A home is a CODEX_HOME for one run, and the folder that Codex works in, so that neither the user's configuration nor
+// a checkout's is in its sight. It links to the user's login, so it is not kept in the RunDir, which people share.
+type home struct {
+	program, dir string
+	env          []string
+}
+
+func newHome(ctx context.Context, cfg config.Agent, req agent.Request, servers map[string]*agent.Gateway) (*home, error) {
+	program, err := vendor.Find(cfg.Command)
+	if err != nil {
+		return nil, err
+	}
+	env := headless.BypassProxy(proc.Environ(os.Environ(), signIn, cfg.Env))
+	s := settings{URL: headless.Lookup(env, urlVariable), Servers: servers, Patience: headless.Patience}
+	var login string
+	if login, s.KeyVariable = credentials(env, cfg.Env); login+s.KeyVariable+s.URL == "" {
+		return nil, vendor.SignedOut("there is no saved login and no key")
+	}
+	dir, err := os.MkdirTemp("", "casework-codex-")
+	if err != nil {
+		return nil, fmt.Errorf("prepare the agent's run: %w", err)
+	}
+	h := &home{program: program, dir: dir, env: append(env, "CODEX_HOME="+dir)}
+	for name, server := range servers {
+		h.env = append(h.env, tokenVariable(name)+"="+server.Token)
+	}
+	if err := h.furnish(ctx, req, s, login); err != nil {
+		os.RemoveAll(dir)
+		return nil, err
+	}
+	return h, nil
+}
+
+// credentials picks the file of a saved login, or the variable with a key. An OPENAI_API_KEY that is merely inherited
+// comes last, since it may be there for something else.
+func credentials(env []string, configured map[string]string) (login, keyVariable string) {
+	value := func(name string) string { return headless.Lookup(env, name) }
+	login, _ = filepath.Abs(filepath.Join(cmp.Or(value("CODEX_HOME"), filepath.Join(value("HOME"), ".codex")), loginFile))
+	_, missing := os.Stat(login)
+	switch {
+	case value("CODEX_API_KEY") != "" && configured["OPENAI_API_KEY"] == "":
+		return "", "CODEX_API_KEY"
+	case missing == nil && configured["OPENAI_API_KEY"] == "":
+		return login, ""
+	case value("OPENAI_API_KEY") != "":
+		return "", "OPENAI_API_KEY"
+	}
+	return "", ""
+}
+
+func (h *home) furnish(ctx context.Context, req agent.Request, s settings, login string) error {
+	catalog, err := h.catalog(ctx, req.Silence)
+	if err != nil {
+		return err
+	}
+	s.Catalog = filepath.Join(h.dir, "models.json")
+	var toml bytes.Buffer
+	sessions := filepath.Join(req.RunDir, sessionsDir)
+	err = errors.Join(
+		configTemplate.Execute(&toml, s),
+		os.WriteFile(filepath.Join(h.dir, "config.toml"), toml.Bytes(), 0o600),
+		os.WriteFile(s.Catalog, catalog, 0o600),
+		os.MkdirAll(sessions, 0o700),
+		os.Symlink(sessions, filepath.Join(h.dir, sessionsDir)),
+	)
+	if login != "" {
+		// A link and not a copy: Codex renews a ChatGPT login in place, after which the old one is void.
+		err = errors.Join(err, os.Symlink(login, filepath.Join(h.dir, loginFile)))
+	}
+	if err != nil {
+		return fmt.Errorf("prepare the agent's run: %w", err)
+	}
+	return nil
+}
+
+// noTools overrides what Codex knows of each model. No setting turns off the tools that a model's entry asks for: a
+// patch tool, a JavaScript runtime, sub-agents.
+var noTools = object{
+	"shell_type": "disabled", "apply_patch_tool_type": nil, "tool_mode": nil, "multi_agent_version": nil,
+	"supports_search_tool": false, "experimental_supported_tools": []string{},
+}
+
+// catalog returns the CLI's own list of models, with noTools.
+func (h *home) catalog(ctx context.Context, silence time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(silence, time.Minute))
+	defer cancel()
+	cmd := h.command(ctx, "debug", "models", "--bundled")
+	var stdout bytes.Buffer
+	var stderr proc.Tail
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := proc.Run(cmd, headless.Grace); err != nil {
+		return nil, crashed(err, stderr.String())
+	}
+	var catalog struct {
+		Models []map[string]json.RawMessage `json:"models"`
+	}
+	if json.Unmarshal(stdout.Bytes(), &catalog) != nil || len(catalog.Models) == 0 {
+		return nil, vendor.Changed("it does not list its models")
+	}
+	for _, model := range catalog.Models {
+		for key, value := range noTools {
+			model[key] = encode(value)
+		}
+	}
+	return encode(catalog), nil
+}
+
+func (h *home) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, h.program, args...)
+	cmd.Dir, cmd.Env = h.dir, h.env
+	return cmd
+}
