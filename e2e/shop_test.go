@@ -136,7 +136,7 @@ func edit() report.Edit {
 
 // mends makes the right change and its test, whatever the worktree held.
 var mends = model.Together(
-	model.Read("discount.sh"),
+	model.Read("discount.sh"), model.Read(testFile), // the CLI overwrites only what was read
 	model.Write("discount.sh", strings.Replace(shop["discount.sh"], buggyLine, fixedLine, 1)),
 	model.Write(testFile, testSource),
 )

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"casework/internal/report"
+	"casework/internal/testkit/model"
+)
+
+// A model's or a reporter's text that would retitle the window and clear the screen.
+const escapes = "\x1b]0;owned\x07\x1b[2J"
+
+func TestTerminalShowsLiveProgressAndAPipePlainLines(t *testing.T) {
+	w := newWorld(t)
+	watched := make(chan struct{})
+	hostile := func(r *report.Report) { r.Summary += escapes }
+	w.on(investigator, finds(unfinished(45)), func(round turn) model.Move {
+		if round.Step == 1 {
+			select {
+			case <-watched:
+			case <-t.Context().Done():
+			}
+		}
+		return round.Play(model.Read("README.md"), model.Answer(diagnosisWith(hostile)))
+	})
+
+	terminal, tty, err := pty.Open()
+	w.check(err)
+	defer terminal.Close()
+	w.check(pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 80}))
+	cmd := w.command("investigate", ticket+escapes, "--repo", "shop")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	p := w.launch(cmd)
+	w.check(tty.Close())
+	go io.Copy(&p.stdout, terminal) //nolint:errcheck // it ends in an error when the terminal closes
+
+	p.await("the live line", func() bool {
+		return strings.Contains(p.stdout.String(), "reading README.md") && w.runs(investigator) == 2
+	})
+	p.await("the round, confidence and cost", func() bool { return strings.Contains(p.stdout.String(), "round 2 · 45% · $0.02") })
+	close(watched)
+	p.wait().exits(0)
+	id := w.cases()[0].ID
+	w.await("the next command", func() bool { return strings.Contains(p.stdout.String(), "casework approve "+id) })
+	w.has(p.stdout.String(), "\x1b[32m", diagnosis().Summary, "45% → 90%")
+	w.lacks(p.stdout.String(), "\x1b]0;", "\x1b[2J")
+
+	for _, args := range [][]string{{"show", id}, {"list"}, {"cost", id}, {"approve", id}} {
+		piped := w.run(args...).exits(0)
+		w.has(piped.stdout, id)
+		w.lacks(piped.stdout+piped.stderr, "\x1b", "\r", "\x07")
+	}
+}
+
+func TestDemoNeedsNoAgentAndNoConfiguration(t *testing.T) {
+	w := newWorld(t)
+	w.configure("agent: {command: %q}", w.path("no-claude"))
+	cache, err := exec.Command("go", "env", "GOCACHE").Output()
+	w.check(err)
+	w.env["GOCACHE"] = strings.TrimSpace(string(cache)) // as warm as that of anyone who has just built casework
+
+	told := w.run("demo").exits(0).stdout
+	w.has(told, "replayed", "is not verified", "Red:", "--- FAIL", "Green:", "It is proven")
+	w.lacks(told, "\x1b")
+	analyses, _ := filepath.Glob(w.path("tmp", "*", "home", "cases", "*", "ANALYSIS.md"))
+	equal(t, "analyses", len(analyses), 1)
+	equal(t, "cases in the user's own home", len(w.cases()), 0)
+}
+
+func TestVersionAndCompletion(t *testing.T) {
+	w := newWorld(t)
+	w.has(w.run("version").exits(0).stdout, "casework "+decode[struct{ Version string }](w.json("version").exits(0)).Version)
+	w.has(w.run("completion", "bash").exits(0).stdout, "__start_casework")
+	w.configure("agent: {command: %q}", w.path("no-claude"))
+	id := w.investigate().exits(3).kase().ID
+	w.has(w.run("__complete", "retry", "").exits(0).stdout, id+"\tparked")
+}
