@@ -29,7 +29,7 @@ func saved(t *testing.T, text string) home.Folder {
 func TestRead(t *testing.T) {
 	longest := strings.Repeat("a", maxTicket)
 	for source, want := range map[string]string{
-		"\ufeff 注文\r\nfails\r\n": "注文\nfails", "\xff\xfeo\x00k\x00": "ok", longest: longest,
+		"\ufeff 注文\r\nfails\r\n": "注文\nfails", "\xff\xfeo\x00k\x00": "ok", "one\rtwo": "one\ntwo", longest: longest,
 	} {
 		if got, err := Read(strings.NewReader(source)); err != nil || got != want {
 			t.Errorf("%.20q: got %.20q, %v", source, got, err)

@@ -1,0 +1,179 @@
+package cases
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"casework/internal/loop"
+	"casework/internal/proof"
+	"casework/internal/report"
+)
+
+func pick[T any](t *rapid.T, options ...T) T { return rapid.SampledFrom(options).Draw(t, "pick") }
+
+// anyResult returns a result that the case's step could have. Most are good, or few cases would get far.
+func anyResult(t *rapid.T, d *driver) Event {
+	kind := d.Step.Kind
+	switch mishap := pick(t, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2); {
+	case mishap == 1:
+		return Failed{Cause: "trouble", Passing: pick(t, false, true)}
+	case mishap == 2 && slices.Contains([]StepKind{Kickoff, Round, Review, Plan, PlanReview, Edit, DiffReview}, kind):
+		return CutShort{Exit: pick(t, loop.Timeout, loop.Budget)}
+	}
+	seldom := func(item string) []string { return pick(t, nil, nil, nil, []string{item}) }
+	switch e := d.success().(type) {
+	case RoundDone:
+		e.Result = round(pick(t, report.Complete, report.Complete, report.InProgress, report.Blocked), pick(t, 90, 90, 50, 20),
+			pick(t, report.CodeChange, report.CodeChange, report.GiveAnswer))
+		if e.Design != nil && e.Result.Status != report.Complete && pick(t, false, true) {
+			e.Design = &report.Design{}
+		}
+		return e
+	case Reviewed:
+		return reviewed(pick(t, report.Clean, report.Clean, report.Minor, report.Critical))
+	case PlanWritten:
+		if d.Fix.Design == nil || len(d.Fix.Design.Files) == 0 {
+			e.Version = ""
+		}
+		return e
+	case Edited:
+		if pick(t, false, false, false, true) {
+			return Edited{Heard: e.Heard}
+		}
+		e.Commit, e.Edit.TestCommand = fmt.Sprint("c", d.Step.Seq), pick(t, "test", "test", "")
+		e.Refusals, e.StyleFaults, e.Manifests, e.Protected = seldom("secret"), seldom("bold"), seldom("go.mod"), seldom(".ci")
+		return e
+	case Proved:
+		outcome := pick(t, proof.Passed, proof.Passed, proof.Passed, proof.NotRed, proof.NotGreen, proof.VerifyFailed, proof.CannotStart, proof.BadClaim)
+		if e = proved(outcome); outcome == proof.Passed && d.Fix.Current().Edit.TestCommand == "" {
+			e.Result.Red, e.Result.Green = nil, nil
+		}
+		return e
+	case DiffReviewed:
+		return judged(pick(t, report.Approve, report.Approve, report.Reject), pick(t, 90, 90, 30), pick(t, true, true, false))
+	default:
+		return e
+	}
+}
+
+// A witness keeps its own record of the events, so that the case is not judged by what it says of itself.
+type witness struct {
+	approved bool
+	commits  map[string]*history
+}
+
+type history struct{ refused, protected, manifests, redGreen, liked, symptom, overruled bool }
+
+func (w *witness) see(before *Case, event Event) {
+	h := &history{}
+	if before.Fix != nil && before.Fix.Current() != nil && before.Fix.Current().Commit != "" {
+		h = w.commits[before.Fix.Current().Commit]
+	}
+	switch e := event.(type) {
+	case Done:
+		w.see(before, e.Result)
+	case Approved:
+		w.approved = true
+		h.protected = h.protected && before.Question.Kind != AskProtected
+		h.manifests = h.manifests && before.Question.Kind != AskSetup
+		h.overruled = h.overruled || before.Question.Kind == AskStuck && e.Anyway
+	case Edited:
+		w.commits[e.Commit] = &history{refused: e.Refusals != nil, protected: e.Protected != nil, manifests: e.Manifests != nil}
+	case Proved:
+		h.redGreen = e.Result.Outcome == proof.Passed && e.Result.Red != nil
+	case DiffReviewed:
+		h.liked, h.symptom = e.Review.Decision == report.Approve && e.Review.Confidence >= 60, e.Review.RedShowsSymptom
+	}
+}
+
+// objection says what must never have come to pass, or returns "".
+func (w *witness) objection(c *Case) string {
+	switch kind := c.Step.Kind; {
+	case c.Busy() && c.Question != nil:
+		return "it works while it asks"
+	case kind == Edit && !w.approved:
+		return "it edits with no approval"
+	case kind == Prove && w.commits[c.Fix.Current().Commit].manifests:
+		return "it tests new manifests that nobody agreed to"
+	case kind != Deliver:
+		return ""
+	case len(c.Fix.Changes) != len(c.Repos):
+		return "it delivers only a part"
+	}
+	proven := true
+	for _, change := range c.Fix.Changes {
+		h := w.commits[change.Commit]
+		if change.Commit == "" || h.refused || h.protected || !h.liked && !h.overruled {
+			return fmt.Sprintf("it delivers %q: %+v", change.Commit, h)
+		}
+		proven = proven && h.redGreen && h.liked && h.symptom && !h.overruled
+	}
+	if c.Fix.Proven() != proven {
+		return fmt.Sprintf("Proven is %v", !proven)
+	}
+	return ""
+}
+
+// movable reports whether some command puts a waiting case to work.
+func (d *driver) movable() bool {
+	return slices.ContainsFunc([]Event{d.approval(true), Retried{}, Retried{Note: "go on"}}, func(e Event) bool {
+		c, _, err := d.try(e)
+		return err == nil && c.Busy() && c.Step.Kind != Tidy
+	})
+}
+
+func TestAnyHistory(t *testing.T) {
+	delivered := 0
+	rapid.Check(t, func(t *rapid.T) {
+		opened := pick(t, Opened{}, Opened{Task: true}, Opened{Task: true, Auto: true})
+		d := (&driver{t: t}).openAs(opened, pick(t, []string{"api"}, []string{"api", "web"})...)
+		d.env.Config.Implementation.Retries = pick(t, 0, 1, 3)
+		w := witness{approved: opened.Auto, commits: map[string]*history{}}
+		for range 100 {
+			d.CostUSD += pick(t, 0.0, 0, 1, 5)
+			var event Event
+			if d.Busy() && pick(t, true, true, true, true, true, true, false) {
+				event = Done{Seq: d.Step.Seq, Result: anyResult(t, d)}
+			} else {
+				if !d.WakeAt.IsZero() && pick(t, false, true) {
+					d.env.Now = d.WakeAt
+				}
+				event = pick[Event](t, d.approval(false), d.approval(true), Retried{}, Retried{Note: "note"}, Woke{},
+					Rejection{}, Cancellation{}, Orphaned{}, Interrupted{Seq: d.Step.Seq})
+				if _, _, err := d.try(event); err != nil {
+					continue
+				}
+			}
+			before := d.Case
+			d.do(event)
+			w.see(before, event)
+			t.Logf("%+v: %s, %s at %d%%", event, d.where(), d.Doing(), d.Summary().Confidence)
+
+			if objection := w.objection(d.Case); objection != "" {
+				t.Fatal(objection)
+			}
+			if d.Notices != len(d.told) {
+				t.Fatalf("it counts %d notices, and gave %d", d.Notices, len(d.told))
+			}
+			if _, isDone := event.(Done); isDone {
+				if _, _, err := d.try(event); !errors.Is(err, ErrStale) {
+					t.Fatalf("the same result again: %v", err)
+				}
+			}
+			if d.State == Fixed && !d.Busy() {
+				delivered++
+				return
+			}
+			if !d.Busy() && !d.movable() {
+				t.Fatal("no command moves it on")
+			}
+		}
+	})
+	if delivered < 10 {
+		t.Errorf("only %d histories came to a delivery, which shows little", delivered)
+	}
+}
