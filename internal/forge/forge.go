@@ -58,7 +58,7 @@ type Forge interface {
 	//
 	// It sees notes, reviews, pushes, edits, merging and closing. It does not see CI, a conflict that comes from a
 	// moved target, a resolved discussion or a deleted MR: those take a webhook or a Look. Forges record the time of
-	// a change coarsely, so a changed MR is listed once more a little later.
+	// a change coarsely, so a changed MR is listed again a little later.
 	Activity(ctx context.Context, since Cursor) (Activity, error)
 
 	// Checks returns CI for a commit, or for the commit at the tip of a branch.

@@ -88,14 +88,14 @@ func (r *repository) reviews(ctx context.Context, number int64) (discussions []f
 	return append(discussions, threads...), verdicts.Approved(), err
 }
 
-// threads groups comments as Gitea shows them: by line, with the first one holding whether they are resolved.
+// threads groups comments as Gitea shows them: by line.
 func (r *repository) threads(ctx context.Context, inline []*sdk.PullReviewComment) ([]forge.Discussion, error) {
 	type place struct {
 		file          string
 		line, oldLine uint64
 	}
 	var threads []forge.Discussion
-	var firsts []*sdk.PullReviewComment
+	var commits []string // what each thread is about
 	index := map[place]int{}
 	for _, c := range inline {
 		note, err := r.note(ctx, fmt.Sprintf(inlineID, c.ID), c.Reviewer, c.Body, c.Created)
@@ -104,14 +104,13 @@ func (r *repository) threads(ctx context.Context, inline []*sdk.PullReviewCommen
 		}
 		at := place{c.Path, c.LineNum, c.OldLineNum}
 		i, ok := index[at]
-		// Nothing reopens a thread when someone writes on its line again, so a later comment starts a new one.
-		if !ok || threads[i].Resolved && c.Created.After(firsts[i].Updated) {
+		// Once the line has changed, a resolved thread must not swallow what is said of its new content.
+		if !ok || threads[i].Resolved && c.CommitID != commits[i] {
 			i = len(threads)
-			index[at], firsts = i, append(firsts, c)
-			threads = append(threads, forge.Discussion{
-				ID: note.ID, File: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Resolved: c.Resolver != nil,
-			})
+			index[at], commits = i, append(commits, c.CommitID)
+			threads = append(threads, forge.Discussion{ID: note.ID, File: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum))})
 		}
+		threads[i].Resolved = threads[i].Resolved || c.Resolver != nil
 		threads[i].Notes = append(threads[i].Notes, note)
 	}
 	return threads, nil

@@ -26,7 +26,7 @@ type Page struct {
 // Activity reads pages, from 1, as far back as the cursor.
 //
 // blur is for how long after its stated time an MR can change again and keep that time. Within it, an MR is listed
-// when its fingerprint changes. Once it is over, the MR is listed one last time, for what the fingerprint missed.
+// when its time or fingerprint is new. Once it is over, the MR is listed one last time, for what those missed.
 func Activity(since forge.Cursor, blur time.Duration, read func(page int) (Page, error)) (forge.Activity, error) {
 	activity := forge.Activity{Next: forge.Cursor{Recent: map[int]string{}}}
 	for number := 1; ; number++ {
@@ -51,7 +51,8 @@ func Activity(since forge.Cursor, blur time.Duration, read func(page int) (Page,
 			if !settled {
 				activity.Next.Recent[c.Number] = seen
 			}
-			if (settled || since.Recent[c.Number] != seen) && !slices.Contains(activity.MRs, c.Number) {
+			changed := !c.Updated.Before(since.Time) || since.Recent[c.Number] != seen
+			if (changed || settled) && !slices.Contains(activity.MRs, c.Number) {
 				activity.MRs = append(activity.MRs, c.Number)
 			}
 		}

@@ -1,0 +1,207 @@
+package forgetest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"casework/internal/proc"
+	"casework/internal/testkit"
+)
+
+const (
+	giteaAdmin    User = "site-admin"
+	giteaOrg           = "acme"
+	giteaPassword      = "test-pass-123"
+)
+
+const giteaConfig = `RUN_USER = %[1]s
+WORK_PATH = %[2]s
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = %[3]d
+ROOT_URL = http://127.0.0.1:%[3]d/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$10$16
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[queue]
+TYPE = channel
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[picture]
+DISABLE_GRAVATAR = true
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = Warn
+`
+
+// giteaScript removes the server's folder when proc ends the group, which it does however the test binary ends.
+const giteaScript = `trap 'kill -KILL $server; rm -rf "$HOME"' EXIT
+trap exit TERM
+./gitea -c app.ini migrate || exit
+./gitea -c app.ini admin user create --admin --username "$1" --password "$2" --email admin@example.test --must-change-password=false || exit
+./gitea -c app.ini web & server=$!
+wait`
+
+// A giteaServer is the real thing.
+type giteaServer struct {
+	site  *url.URL
+	token string
+	group *proc.Group // the server lives while this is reachable
+}
+
+var theGitea struct {
+	sync.Once
+	server *giteaServer
+	err    error
+}
+
+func sharedGitea(t testing.TB) *giteaServer {
+	t.Helper()
+	program := testkit.Tool(t, "gitea/bin/gitea")
+	theGitea.Do(func() { theGitea.server, theGitea.err = startGitea(program) })
+	check(t, theGitea.err)
+	return theGitea.server
+}
+
+func startGitea(program string) (*giteaServer, error) {
+	cmd, port, err := prepareGitea(program)
+	if err != nil {
+		return nil, err
+	}
+	// A file, not a pipe, which would break the server's clean-up when the test binary ends.
+	log, err := os.Create(filepath.Join(cmd.Dir, "output"))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	g := &giteaServer{site: &url.URL{Scheme: "http", Host: fmt.Sprint("127.0.0.1:", port)}}
+	as := cmd.SysProcAttr.Credential
+	if g.group, err = proc.Adopt(cmd, 0); err != nil {
+		return nil, err
+	}
+	cmd.SysProcAttr.Credential = as
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	for limit := time.After(3 * time.Minute); g.call(giteaAdmin, "GET /version", nil, nil) != nil; {
+		select {
+		case <-time.After(50 * time.Millisecond):
+			continue
+		case <-ended:
+		case <-limit:
+		}
+		output, _ := io.ReadAll(io.NewSectionReader(log, 0, 1<<20))
+		return nil, fmt.Errorf("gitea did not start:\n%s", output)
+	}
+	return g, g.addUsers()
+}
+
+// prepareGitea makes the server's folder. Gitea refuses to run as root, so root runs it as nobody, who needs a copy
+// of the program outside root's home.
+func prepareGitea(program string) (cmd *exec.Cmd, port int, err error) {
+	owner, err := user.Current()
+	if os.Geteuid() == 0 {
+		owner, err = user.Lookup("nobody")
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, 0, err
+	}
+	defer listener.Close()
+	port = listener.Addr().(*net.TCPAddr).Port
+	dir, err := os.MkdirTemp("/tmp", "casework-gitea-") // TMPDIR may be closed to nobody
+	if err != nil {
+		return nil, 0, err
+	}
+	cmd = exec.Command("/bin/sh", "-c", giteaScript, "sh", string(giteaAdmin), giteaPassword)
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "USER=" + owner.Username, "PATH=" + os.Getenv("PATH")}
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
+	config := filepath.Join(dir, "app.ini")
+	err = errors.Join(
+		exec.Command("cp", program, filepath.Join(dir, "gitea")).Run(),
+		os.WriteFile(config, fmt.Appendf(nil, giteaConfig, owner.Username, dir, port), 0o600),
+	)
+	if os.Geteuid() == 0 {
+		uid, _ := strconv.Atoi(owner.Uid)
+		gid, _ := strconv.Atoi(owner.Gid)
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+		err = errors.Join(err, os.Chown(dir, uid, gid), os.Chown(config, uid, gid))
+	}
+	return cmd, port, err
+}
+
+func (g *giteaServer) addUsers() error {
+	for _, u := range users {
+		account := object{"username": u, "email": u + "@example.test", "password": giteaPassword, "must_change_password": false}
+		if err := g.call(giteaAdmin, "POST /admin/users", account, nil); err != nil {
+			return err
+		}
+	}
+	var token struct{ SHA1 string }
+	err := errors.Join(
+		g.call(giteaAdmin, "POST /orgs", object{"username": giteaOrg}, nil),
+		g.call(Casework, "POST /users/"+string(Casework)+"/tokens",
+			object{"name": "test", "scopes": []string{"write:repository", "write:issue", "read:user"}}, &token),
+	)
+	g.token = token.SHA1
+	return err
+}
+
+func (g *giteaServer) address() (*url.URL, string) { return g.site, g.token }
+
+// call makes an API call such as "GET /version". in and out may be nil.
+func (g *giteaServer) call(as User, call string, in, out any) error {
+	var method, path string
+	if _, err := fmt.Sscan(call, &method, &path); err != nil {
+		return err
+	}
+	req, err := http.NewRequest(method, g.site.String()+"/api/v1"+path, bytes.NewReader(encode(in)))
+	if err != nil {
+		return err
+	}
+	req.SetBasicAuth(string(as), giteaPassword)
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s: %s: %s", call, resp.Status, body)
+	}
+	if err != nil || out == nil {
+		return err
+	}
+	return json.Unmarshal(body, out)
+}

@@ -1,0 +1,112 @@
+package forgetest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"testing"
+	"time"
+
+	"casework/internal/forge"
+	"casework/internal/forge/connect"
+)
+
+const branch = "casework/fix-1"
+
+// A scene is a repository with a pushed branch, and an adapter for it.
+type scene struct {
+	*Server
+	*Repo
+	t     *testing.T
+	forge forge.Forge
+	head  string
+}
+
+// onEach is how the contract is held against every adapter.
+func onEach(t *testing.T, kinds []forge.Kind, test func(t *testing.T, s scene)) {
+	t.Parallel()
+	for _, kind := range kinds {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			s := scene{Server: Start(t, kind), t: t}
+			s.Repo = s.NewRepo(map[string]string{"price.txt": "one\ntwo\nthree\n"})
+			s.head = s.Push(branch, "Fix the price", map[string]string{"price.txt": "one\n2\n3\n"})
+			s.forge = adapterFor(t, s.Account, s.Path)
+			test(t, s)
+		})
+	}
+}
+
+var fakes = []forge.Kind{forge.GitLab, forge.GitHub}
+
+func adapterFor(t *testing.T, account forge.Account, path string) forge.Forge {
+	service, err := connect.New(account)
+	check(t, err)
+	f, err := service.Repo(path)
+	check(t, err)
+	return f
+}
+
+var newMR = forge.NewMR{Branch: branch, Target: Target, Title: "Fix the price"}
+
+func (s scene) open() int {
+	s.t.Helper()
+	opened, err := s.forge.Open(s.t.Context(), newMR)
+	check(s.t, err)
+	return opened.Number
+}
+
+func (s scene) look(number int) forge.MR {
+	s.t.Helper()
+	mr, err := s.forge.Look(s.t.Context(), number)
+	check(s.t, err)
+	return mr
+}
+
+func (s scene) log(job forge.Job) string {
+	s.t.Helper()
+	log, err := s.forge.JobLog(s.t.Context(), job)
+	check(s.t, err)
+	defer log.Close()
+	text := forge.FailingPart(log, 4096)
+	_, err = io.Copy(io.Discard, log)
+	check(s.t, err)
+	return text
+}
+
+// eventually waits for what a forge does in the background.
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for limit := time.Now().Add(time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+// sortOf names an error's type.
+func sortOf(err error) string {
+	_, transient := errors.AsType[*forge.TransientError](err)
+	_, refused := errors.AsType[*forge.RefusedError](err)
+	switch {
+	case transient:
+		return "transient"
+	case refused:
+		return "refused"
+	case errors.Is(err, forge.ErrSignIn):
+		return "sign-in"
+	case errors.Is(err, forge.ErrNotFound):
+		return "not found"
+	}
+	return fmt.Sprint(err)
+}
+
+func second[T any](_ T, err error) error { return err }
