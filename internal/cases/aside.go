@@ -13,6 +13,9 @@ type Snag struct {
 func (m *move) snag(e Failed) {
 	kind, last := m.Step.Kind, m.Snags[m.Step.Kind]
 	m.run("")
+	if kind == Act && e.Passing { // it ended before the call
+		m.Deeds.Tries = 0
+	}
 	if m.Snags == nil {
 		m.Snags = map[StepKind]Snag{}
 	}
@@ -66,7 +69,7 @@ func (m *move) settle() {
 		return
 	}
 	m.WakeAt = time.Time{}
-	if m.Busy() {
+	if m.Busy() || m.State == Elsewhere {
 		return
 	}
 	var wake time.Time

@@ -30,6 +30,7 @@ type Case struct {
 
 	State    State     `json:"state"`
 	Step     Step      `json:"step"`
+	Machine  string    `json:"machine,omitempty"`
 	Question *Question `json:"question,omitempty"`
 	Halt     *Halt     `json:"halt,omitempty"`
 	// Failures counts the steps in a row that could not run, and LastCause is what the operator was told of them.
@@ -81,6 +82,7 @@ const (
 	Parked           State = "parked"
 	Rejected         State = "rejected"
 	Cancelled        State = "cancelled"
+	Elsewhere        State = "elsewhere" // on the Machine that adopted it
 )
 
 // An Origin says where a case came from, as far as casework may answer there.
@@ -97,6 +99,8 @@ type Repo struct {
 	// Path is the user's own checkout, if the case was opened on one; then Ref is what they had checked out.
 	Path string `json:"path,omitempty"`
 	Ref  string `json:"ref,omitempty"`
+	// Origin is that checkout's remote: where its forge is, and where another machine finds it.
+	Origin string `json:"origin,omitempty"`
 	// Commit is what the investigation reads.
 	Commit string `json:"commit,omitempty"`
 }

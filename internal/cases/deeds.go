@@ -9,6 +9,8 @@ import (
 // Deeds are the proposed actions that casework carries out with one call: a tool's, or Jira's.
 type Deeds struct {
 	Pending []report.Action `json:"pending,omitempty"`
+	// Tries counts the steps begun for the first of them. Past one, an earlier step may have made the call.
+	Tries int `json:"tries,omitempty"`
 	// Taken holds the version of each action that was ever queued. None is queued twice.
 	Taken []string `json:"taken,omitempty"`
 }
@@ -50,7 +52,7 @@ type Acted struct {
 }
 
 func (e Acted) apply(m *move) error {
-	m.Deeds.Pending = m.Deeds.Pending[1:]
+	m.Deeds.Pending, m.Deeds.Tries = m.Deeds.Pending[1:], 0
 	kind := News
 	if e.Failed {
 		kind = Trouble

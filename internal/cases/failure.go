@@ -152,25 +152,20 @@ func (Unpaused) apply(m *move) error {
 	return nil
 }
 
-// Interrupted means that an engine stopped a step in good order, as it shut down.
-type Interrupted struct{ Seq int }
-
-func (e Interrupted) apply(m *move) error {
-	if e.Seq != m.Step.Seq {
-		return ErrStale
-	}
-	m.Step.Crashes = -1 // the claim that follows is for no crash
-	return nil
+// Orphaned means that the engine which had the case's step has ended. The step starts again.
+type Orphaned struct {
+	Seq   int
+	Clean bool // it was shut down in good order
 }
 
-// Orphaned means that the engine which owned the case's step has ended. The step starts again.
-type Orphaned struct{ Owner string }
-
 func (e Orphaned) apply(m *move) error {
-	if !m.Busy() || e.Owner != m.Step.Owner {
+	if !m.Busy() || e.Seq != m.Step.Seq {
 		return ErrStale
 	}
-	crashes := m.Step.Crashes + 1
+	crashes := m.Step.Crashes
+	if !e.Clean {
+		crashes++
+	}
 	if crashes >= mostCrashes {
 		return Failed{
 			Cause:  "casework died " + count(crashes, "time") + " during the step " + string(m.Step.Kind),
@@ -178,6 +173,6 @@ func (e Orphaned) apply(m *move) error {
 		}.apply(m)
 	}
 	m.run(m.Step.Kind)
-	m.Step.Crashes, m.Step.Again = crashes, true
+	m.Step.Crashes = crashes
 	return nil
 }

@@ -25,6 +25,11 @@ var ErrStale = errors.New("the case has moved on")
 
 // Next applies an event to c, and returns what people should be told. After an error c must be thrown away.
 func Next(c *Case, event Event, env Env) ([]Notice, error) {
+	if c.State == Elsewhere {
+		if err := c.away(event); err != nil {
+			return nil, err
+		}
+	}
 	m := &move{Case: c, Env: env}
 	if err := event.apply(m); err != nil {
 		return nil, err
@@ -46,6 +51,12 @@ type move struct {
 // run makes kind the case's step, in place of any other.
 func (m *move) run(kind StepKind) {
 	m.Step = Step{Kind: kind, Seq: m.Step.Seq + 1}
+	if kind == Act {
+		m.Deeds.Tries++
+	}
+	if m.Working() && m.Fix != nil {
+		m.Fix.Tidied = false
+	}
 }
 
 // work is run for a step that takes the case out of waiting.

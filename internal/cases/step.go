@@ -7,8 +7,6 @@ type Step struct {
 	Seq int `json:"seq"`
 	// Crashes counts the engines that died during this step.
 	Crashes int `json:"crashes,omitempty"`
-	// Again is set if an earlier attempt at the step may have had its effect.
-	Again bool `json:"again,omitempty"`
 
 	// The engine fills these in.
 	Owner string `json:"owner,omitempty"`
@@ -114,4 +112,15 @@ func (c *Case) Attended() bool {
 	default:
 		return steps[c.Step.Kind].aside || len(c.OpenMRs()) == 0 || c.Watch.Asked
 	}
+}
+
+// Priority orders the steps that wait to run, from 1: an operator's own requests go first, and housekeeping last.
+func (c *Case) Priority() int {
+	switch {
+	case !c.Attended() && steps[c.Step.Kind].aside || c.Improves != "" && !c.Requested:
+		return 3
+	case c.Requested:
+		return 1
+	}
+	return 2
 }

@@ -27,7 +27,7 @@ type Watch struct {
 
 // OpenMRs returns the changes whose merge requests casework looks after.
 func (c *Case) OpenMRs() (open []*Change) {
-	if c.Fix == nil || c.State == Closed || c.State == Cancelled {
+	if c.Fix == nil || c.State == Closed || c.State == Cancelled || c.State == Elsewhere {
 		return nil
 	}
 	for _, change := range c.Fix.Changes {

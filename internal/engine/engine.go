@@ -1,21 +1,20 @@
 // Package engine moves cases. It applies each event in one transaction, which stores the event under its key, saves
 // the case and queues the case's next step as a River job. A step's result is the next event.
 //
-// Every casework process has an engine, and each step is owned by one of them: the daemon if it runs, and otherwise the
-// command that caused the step. So a command works on its own case alone, with its own environment. An engine holds
-// a file lock while it lives; the steps of a dead one are claimed by whoever wants them done. A claim gives the step a
-// new number, and a result under an old number is refused, so no step ever commits twice.
+// Every casework process has an engine. A step belongs to the daemons if one runs, and otherwise to the command that
+// caused it, which so works on its own case alone and with its own environment. The steps of an engine that has died
+// are claimed by whoever wants them done. A claim gives the step a new number, and a result under an old number is
+// refused, so no step ever commits twice.
 package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"strings"
+	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -26,12 +25,6 @@ import (
 	"casework/internal/home"
 	"casework/internal/store"
 )
-
-// daemon is the name of the engine that `casework serve` runs.
-const daemon = "daemon"
-
-// ErrDaemonRuns means that the home has a daemon already.
-var ErrDaemonRuns = errors.New("another `casework serve` already runs in this home")
 
 // Options is what an engine needs.
 type Options struct {
@@ -45,34 +38,37 @@ type Options struct {
 	Daemon bool
 }
 
-// An Engine applies events, and runs the steps that it owns.
+// An Engine applies events, and runs the steps that fall to it.
 type Engine struct {
 	Options
-	name    string
+	*presence
+	// Changed rings when this process has changed some case.
+	Changed Bell
+
 	jobs    *river.Client[*sql.Tx]
-	unlock  home.Unlock
+	queued  chan string // the queues that this process has just added to
+	start   func() error
 	started bool
-	changed chan struct{} // a hint that this process has changed some case
-	trouble chan error    // a result that could not be stored
+	active  sync.Map   // of the jobs that are being worked, by id
+	missing []int64    // jobs that River gave this engine, and that were not active at the last look
+	trouble chan error // a result that could not be stored
 }
 
 // New returns an engine. It runs no step before Follow or Serve.
-func New(ctx context.Context, o Options) (*Engine, error) {
-	e := &Engine{Options: o, name: strings.ToLower(rand.Text()), changed: make(chan struct{}, 1), trouble: make(chan error, 1)}
-	if o.Daemon {
-		e.name = daemon
-	}
-	var err error
-	if e.jobs, err = e.newClient(); err != nil {
+func New(ctx context.Context, o Options) (e *Engine, err error) {
+	e = &Engine{Options: o, queued: make(chan string, 64), trouble: make(chan error, 1)}
+	if e.presence, err = announce(ctx, o); err != nil {
 		return nil, err
 	}
-	// A process that only asks whether the daemon lives holds its lock for an instant.
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	if e.unlock, err = o.Home.Lock(ctx, lockOf(e.name)); errors.Is(err, context.DeadlineExceeded) {
-		return nil, ErrDaemonRuns
+	if e.jobs, err = e.newClient(); err != nil {
+		e.leave()
+		return nil, err
 	}
-	return e, err
+	e.start = sync.OnceValue(func() error {
+		e.started = true
+		return e.jobs.Start(context.WithoutCancel(ctx))
+	})
+	return e, nil
 }
 
 // Close interrupts the running steps and waits for them. They can be taken up again.
@@ -84,68 +80,85 @@ func (e *Engine) Close() {
 			e.Log.Error("stop the engine", "error", err)
 		}
 	}
-	e.forget(e.name)
-	e.unlock()
+	e.leave()
 }
 
-func lockOf(engine string) string { return "engine-" + engine }
-
-// Alive reports whether the owner of a step still runs.
-func (e *Engine) Alive(owner string) bool { return owner == e.name || e.Home.Held(lockOf(owner)) }
-
-// DaemonRuns reports whether the home has a daemon.
-func (e *Engine) DaemonRuns() bool { return e.Alive(daemon) }
-
-// forget removes the lock file of a command's engine, whose name is never used again.
-func (e *Engine) forget(engine string) {
-	if engine != daemon {
-		os.Remove(e.Home.Path("locks", lockOf(engine)))
-	}
-}
-
-// Open stores a new case and starts it. If the key was used before, nothing happens.
+// Open stores a new case, whose folder is ready, and starts it. If the key was used before, nothing happens.
 func (e *Engine) Open(ctx context.Context, key string, opened cases.Opened) error {
-	return e.apply(ctx, key, opened.ID, opened, func(store.Tx) (*cases.Case, error) { return &cases.Case{}, nil })
+	return e.apply(ctx, key, opened.ID, opened, func(tx store.Tx) (*cases.Case, error) {
+		if _, err := tx.Lock(ctx, opened.ID); !errors.Is(err, store.ErrNoCase) {
+			return nil, errors.Join(fmt.Errorf("cannot open a second case %s", opened.ID), err)
+		}
+		return &cases.Case{}, nil
+	})
 }
 
 // Submit applies an event to a case, once for each key; an empty key is always new. An event that the case refuses
-// changes nothing, and the error says why.
+// changes nothing, and the error is a Refusal.
 func (e *Engine) Submit(ctx context.Context, key, id string, event cases.Event) error {
 	return e.apply(ctx, key, id, event, func(tx store.Tx) (*cases.Case, error) { return tx.Lock(ctx, id) })
 }
 
-func (e *Engine) apply(ctx context.Context, key, id string, event cases.Event, load func(store.Tx) (*cases.Case, error)) error {
-	if key == "" {
-		key = rand.Text()
-	}
-	err := e.Store.Tx(ctx, func(tx store.Tx) error {
-		if isNew, err := tx.Receive(ctx, key, id, event, e.Now()); !isNew {
-			return err
+// Import stores a case from another machine, whose folder is ready, over any older copy of it.
+func (e *Engine) Import(ctx context.Context, imported cases.Imported) error {
+	return e.apply(ctx, "", imported.Case.ID, imported, func(tx store.Tx) (*cases.Case, error) {
+		if c, err := tx.Lock(ctx, imported.Case.ID); !errors.Is(err, store.ErrNoCase) {
+			return c, err
 		}
-		c, err := load(tx)
-		if err != nil {
-			return err
-		}
-		return e.advance(ctx, tx, c, event)
+		return &cases.Case{}, nil
 	})
-	e.hint()
-	return err
+}
+
+// A Refusal is a case's reason for not taking an event. Trying again will not help.
+type Refusal struct{ error }
+
+func (r Refusal) Unwrap() error { return r.error }
+
+func (e *Engine) apply(ctx context.Context, key, id string, event cases.Event, load func(store.Tx) (*cases.Case, error)) error {
+	daemon := e.DaemonRuns()
+	var c *cases.Case
+	var shared func() error
+	err := e.Store.Tx(ctx, func(tx store.Tx) (err error) {
+		if key != "" {
+			if isNew, err := tx.Receive(ctx, key, id, event, e.Now()); !isNew {
+				return err
+			}
+		}
+		if c, err = load(tx); err != nil {
+			return err
+		}
+		if err := e.advance(ctx, tx, c, event, daemon); err != nil {
+			return err
+		}
+		shared, err = e.shareFiles(ctx, tx, id, event)
+		return err
+	})
+	if err != nil || c == nil {
+		return err
+	}
+	if c.Busy() {
+		e.nudge(queue(c.Step.Owner, c.Step.Kind.Slow()))
+	}
+	e.Changed.Ring()
+	return shared()
 }
 
 // advance applies an event to a locked case, and makes the jobs match the case's step.
-func (e *Engine) advance(ctx context.Context, tx store.Tx, c *cases.Case, event cases.Event) error {
-	before := c.Step
-	notices, err := cases.Next(c, event, cases.Env{Config: e.Config, Now: e.Now()})
+func (e *Engine) advance(ctx context.Context, tx store.Tx, c *cases.Case, event cases.Event, daemon bool) error {
+	pause, err := store.Paused.GetTx(ctx, tx)
 	if err != nil {
 		return err
 	}
-	if _, finished := event.(cases.Done); c.Step.Seq != before.Seq && before.Job != 0 && !finished {
-		if _, err := e.jobs.JobCancelTx(ctx, tx.SQL, before.Job); err != nil && !errors.Is(err, rivertype.ErrNotFound) {
+	before := c.Step
+	notices, err := e.next(c, event, cases.Env{Config: e.Config, Now: e.Now(), Daemon: daemon, Paused: pause.Holds(e.Now())})
+	if err != nil {
+		return Refusal{err}
+	}
+	if c.Step.Seq != before.Seq {
+		if err := e.retire(ctx, tx, before.Job, event); err != nil {
 			return fmt.Errorf("stop the running step: %w", err)
 		}
-	}
-	if c.Step.Seq != before.Seq && c.Busy() {
-		if err := e.enqueue(ctx, tx, c); err != nil {
+		if err := e.enqueue(ctx, tx, c, daemon); err != nil {
 			return fmt.Errorf("queue the next step: %w", err)
 		}
 	}
@@ -155,12 +168,36 @@ func (e *Engine) advance(ctx context.Context, tx store.Tx, c *cases.Case, event 
 	for _, notice := range notices {
 		e.Log.Info(notice.Text, "case", c.ID)
 	}
-	return tx.Notify(ctx, c.ID, notices)
+	// With no daemon, the command that caused a notice has shown it.
+	return tx.Notify(ctx, c.ID, notices, daemon)
 }
 
-func (e *Engine) hint() {
-	select {
-	case e.changed <- struct{}{}:
-	default:
+func (e *Engine) next(c *cases.Case, event cases.Event, env cases.Env) (notices []cases.Notice, err error) {
+	defer e.survive(c.ID, &err)
+	return cases.Next(c, event, env)
+}
+
+// survive turns a panic into an error, so that a fault in one case spares the others.
+func (e *Engine) survive(id string, err *error) {
+	if fault := recover(); fault != nil {
+		e.Log.Error("panic", "case", id, "stack", string(debug.Stack()))
+		*err = fmt.Errorf("a fault in casework: %v; logs/error.log has the details", fault)
 	}
+}
+
+// retire deals with the job of a step that the case has left.
+func (e *Engine) retire(ctx context.Context, tx store.Tx, job int64, event cases.Event) error {
+	switch orphaned, claimed := event.(cases.Orphaned); {
+	case job == 0 || orphaned.Clean:
+		return nil
+	case claimed:
+		return tx.DropJob(ctx, job)
+	}
+	if _, done := event.(cases.Done); done {
+		return nil
+	}
+	if _, err := e.jobs.JobCancelTx(ctx, tx.SQL, job); !errors.Is(err, rivertype.ErrNotFound) {
+		return err
+	}
+	return nil
 }

@@ -11,13 +11,14 @@ import (
 
 const followEvery = 100 * time.Millisecond
 
-// Follow returns a case once it has no step left to run. It runs the steps that no live engine does, and calls watch
-// with the case whenever that changes and several times a second between.
+// Follow returns a case once it has no step left that an operator would wait for. It runs the steps that no live engine
+// does, and calls watch with the case whenever that changes and several times a second between.
 func (e *Engine) Follow(ctx context.Context, id string, watch func(*cases.Case)) (*cases.Case, error) {
 	tick := time.NewTicker(followEvery)
 	defer tick.Stop()
 	var c *cases.Case
 	for {
+		changed := e.Changed.Next()
 		version, err := e.Store.Version(ctx, id)
 		if err == nil && (c == nil || c.Version != version) {
 			c, err = e.Store.Case(ctx, id)
@@ -27,12 +28,13 @@ func (e *Engine) Follow(ctx context.Context, id string, watch func(*cases.Case))
 		}
 		watch(c)
 		switch {
-		case !c.Busy():
-			return c, nil
-		case c.Step.Owner == e.name:
-			err = e.start(ctx)
+		case c.Busy() && c.Step.Owner == e.name:
+			err = e.start()
+		case !c.Attended():
+			return c, e.FetchFiles(ctx, id)
 		case !e.Alive(c.Step.Owner):
-			err = e.claim(ctx, id, c.Step.Owner)
+			e.forget(c.Step.Owner)
+			err = e.claim(ctx, id, c.Step.Seq)
 		}
 		if err != nil {
 			return nil, err
@@ -42,17 +44,20 @@ func (e *Engine) Follow(ctx context.Context, id string, watch func(*cases.Case))
 			return nil, ctx.Err()
 		case err := <-e.trouble:
 			return nil, fmt.Errorf("store the step's result: %w", err)
-		case <-e.changed:
+		case <-changed:
 		case <-tick.C:
 		}
 	}
 }
 
 // claim takes over a step from an engine that has ended. Of several who try, one succeeds.
-func (e *Engine) claim(ctx context.Context, id, from string) error {
-	e.forget(from)
-	if err := e.Submit(ctx, "", id, cases.Orphaned{Owner: from}); !errors.Is(err, cases.ErrStale) {
-		return err
+func (e *Engine) claim(ctx context.Context, id string, seq int) error {
+	return unlessStale(e.Submit(ctx, "", id, cases.Orphaned{Seq: seq}))
+}
+
+func unlessStale(err error) error {
+	if errors.Is(err, cases.ErrStale) {
+		return nil
 	}
-	return nil
+	return err
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -23,51 +21,62 @@ type stepJob struct {
 func (stepJob) Kind() string { return "step" }
 
 // Steps that wait on an agent or a build have a queue of their own, so that they never delay the others.
-func queue(engine string, slow bool) string {
+func queue(owner string, slow bool) string {
 	if slow {
-		return engine + "-slow"
+		return owner + "-slow"
 	}
-	return engine + "-quick"
+	return owner + "-quick"
+}
+
+// owner returns the owner of the steps that this engine runs.
+func (e *Engine) owner() string {
+	if e.Daemon {
+		return daemons
+	}
+	return e.name
+}
+
+// A running is a step that this engine works on.
+type running struct {
+	stepJob
+	stop context.CancelFunc
 }
 
 func (e *Engine) newClient() (*river.Client[*sql.Tx], error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[stepJob]) error {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		e.active.Store(job.ID, running{job.Args, stop})
+		defer e.active.Delete(job.ID)
 		e.work(ctx, job.Args)
 		return nil
 	}))
-	return river.NewClient(e.Store.Jobs(), &river.Config{
+	return river.NewClient(e.driver(), &river.Config{
+		ID: e.name,
 		Queues: map[string]river.QueueConfig{
-			queue(e.name, true):  {MaxWorkers: e.Config.Limits.Agents},
-			queue(e.name, false): {MaxWorkers: 16},
+			queue(e.owner(), true):  {MaxWorkers: e.Config.Limits.Agents},
+			queue(e.owner(), false): {MaxWorkers: 16},
 		},
 		Workers:       workers,
 		Logger:        e.Log,
 		FetchCooldown: time.Millisecond,
 		// Each step sets its own deadlines from the configuration, and the case, not River, decides on another attempt.
-		JobTimeout:             -1,
-		MaxAttempts:            1,
-		LeaderElectionDisabled: !e.Daemon,
+		JobTimeout:                  -1,
+		MaxAttempts:                 1,
+		CompletedJobRetentionPeriod: time.Hour,
+		LeaderElectionDisabled:      !e.Daemon,
 	})
 }
 
-func (e *Engine) start(ctx context.Context) error {
-	if e.started {
+func (e *Engine) enqueue(ctx context.Context, tx store.Tx, c *cases.Case, daemon bool) error {
+	if !c.Busy() {
 		return nil
 	}
-	e.started = true
-	return e.jobs.Start(context.WithoutCancel(ctx))
-}
-
-func (e *Engine) enqueue(ctx context.Context, tx store.Tx, c *cases.Case) error {
-	c.Step.Owner = e.name
-	if e.DaemonRuns() {
-		c.Step.Owner = daemon
+	if c.Step.Owner = e.name; daemon {
+		c.Step.Owner = daemons
 	}
-	options := &river.InsertOpts{Queue: queue(c.Step.Owner, c.Step.Kind.Slow()), Priority: 2}
-	if c.Requested {
-		options.Priority = 1
-	}
+	options := &river.InsertOpts{Queue: queue(c.Step.Owner, c.Step.Kind.Slow()), Priority: c.Priority()}
 	inserted, err := e.jobs.InsertTx(ctx, tx.SQL, stepJob{c.ID, c.Step.Seq}, options)
 	if err == nil {
 		c.Step.Job = inserted.Job.ID
@@ -76,60 +85,57 @@ func (e *Engine) enqueue(ctx context.Context, tx store.Tx, c *cases.Case) error 
 }
 
 func (e *Engine) work(ctx context.Context, job stepJob) {
-	event, err := e.attempt(ctx, job)
-	switch {
-	case ctx.Err() != nil && event == nil: // cancelled, claimed, or shutting down: all but the last are fenced off
-		event = cases.Interrupted{Seq: job.Seq}
-	case err != nil:
-		e.Log.Error("step failed", "case", job.Case, "error", err)
-		event = cases.Done{Seq: job.Seq, Result: cases.Failure(err)}
-	case event == nil:
-		return
-	default:
-		event = cases.Done{Seq: job.Seq, Result: event}
-	}
-	e.commit(ctx, job, event)
-}
-
-// attempt runs the step, and returns no event if the case has moved on.
-func (e *Engine) attempt(ctx context.Context, job stepJob) (event cases.Event, err error) {
 	// A step that was replaced may still be winding down in the case's folders.
 	unlock, err := e.Home.Lock(ctx, "case-"+job.Case)
+	var result cases.Event
+	if err == nil {
+		defer unlock()
+		result, err = e.attempt(ctx, job)
+	}
+	switch {
+	case errors.Is(err, cases.ErrStale):
+	case err == nil:
+		e.commit(ctx, job, cases.Done{Seq: job.Seq, Result: result})
+	case ctx.Err() != nil: // cancelled, claimed, or shutting down: all but the last are fenced off
+		e.commit(ctx, job, cases.Orphaned{Seq: job.Seq, Clean: true})
+	case e.Store.Shared() && e.Store.Lost(ctx, err): // the database is away, which is no fault of the case's
+		e.commit(ctx, job, cases.Orphaned{Seq: job.Seq, Clean: true})
+	default:
+		e.Log.Error("step failed", "case", job.Case, "error", err)
+		e.commit(ctx, job, cases.Done{Seq: job.Seq, Result: cases.Failure(err)})
+	}
+}
+
+func (e *Engine) attempt(ctx context.Context, job stepJob) (result cases.Event, err error) {
+	defer e.survive(job.Case, &err)
+	c, err := e.Store.Case(ctx, job.Case)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
-	c, err := e.Store.Case(ctx, job.Case)
-	if err != nil || c.Step.Seq != job.Seq {
+	if c.Step.Seq != job.Seq {
+		return nil, cases.ErrStale
+	}
+	if err := e.FetchFiles(ctx, c.ID); err != nil {
 		return nil, err
 	}
-	defer func() {
-		if fault := recover(); fault != nil {
-			e.Log.Error("panic", "case", job.Case, "stack", string(debug.Stack()))
-			event, err = nil, fmt.Errorf("a fault in casework: %v; logs/error.log has the details", fault)
-		}
-	}()
-	if event, err = e.Work(ctx, c); err != nil {
-		return nil, err
-	}
-	return event, nil
+	return e.Work(ctx, c)
 }
 
 // commit stores a step's result. That result may have cost minutes and dollars, so it tries for as long as it may.
 func (e *Engine) commit(ctx context.Context, job stepJob, event cases.Event) {
-	key := ""
-	if _, done := event.(cases.Done); done {
-		key = fmt.Sprintf("step/%s/%d", job.Case, job.Seq)
-	}
 	for {
-		err := e.Submit(context.WithoutCancel(ctx), key, job.Case, event)
+		err := e.Submit(context.WithoutCancel(ctx), "", job.Case, event)
 		if err == nil || errors.Is(err, cases.ErrStale) {
 			return
 		}
 		e.Log.Error("store a step's result", "case", job.Case, "error", err)
-		select {
-		case e.trouble <- err:
-		default:
+		if _, refused := errors.AsType[Refusal](err); refused {
+			event = cases.Done{Seq: job.Seq, Result: cases.Failure(err)}
+		} else {
+			select {
+			case e.trouble <- err:
+			default:
+			}
 		}
 		select {
 		case <-ctx.Done():

@@ -3,52 +3,102 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
 	"casework/internal/cases"
+	"casework/internal/store"
 )
 
-// Start makes the daemon's engine take up what its last run left, and then work. Call it before anything is submitted.
-func (e *Engine) Start(ctx context.Context) error {
-	if err := e.reap(ctx, func(owner string) bool { return owner == daemon || !e.Alive(owner) }); err != nil {
+// Serve runs the daemons' steps, wakes cases on their timers and takes over from engines that died, until ctx ends.
+func (e *Engine) Serve(ctx context.Context) error {
+	if err := e.start(); err != nil {
 		return err
 	}
-	return e.start(ctx)
-}
-
-// Serve wakes cases on their timers and takes over the steps of commands that died, until ctx ends.
-func (e *Engine) Serve(ctx context.Context) {
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for {
+	tick := func() {
 		if err := e.Tick(ctx); err != nil && ctx.Err() == nil {
-			e.Log.Error("run timers", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
+			e.Log.Error("keep the timers", "error", err)
 		}
 	}
+	tick()
+	Every(ctx, min(time.Second, max(e.Config.Serve.Soon(), 20*time.Millisecond)), nil, tick)
+	return nil
 }
 
 // Tick is one pass of Serve.
 func (e *Engine) Tick(ctx context.Context) error {
-	due, err := e.Store.Due(ctx, e.Now())
-	for _, id := range due {
-		if failure := e.Submit(ctx, "", id, cases.Woke{}); !errors.Is(failure, cases.ErrStale) {
-			err = errors.Join(err, failure)
-		}
+	err := e.reap(ctx)
+	if !e.Leads() {
+		return err
 	}
-	return errors.Join(err, e.reap(ctx, func(owner string) bool { return !e.Alive(owner) }))
+	due, failure := e.Store.Due(ctx, e.Now())
+	for _, id := range due {
+		err = errors.Join(err, unlessStale(e.Submit(ctx, "", id, cases.Woke{})))
+	}
+	return errors.Join(err, failure)
 }
 
-func (e *Engine) reap(ctx context.Context, dead func(owner string) bool) error {
+// reap claims each step that nobody runs or is about to, and stops those of its own that someone else has claimed.
+func (e *Engine) reap(ctx context.Context) error {
+	var mine []running // from before the claims are read, so that none is newer than they
+	for _, step := range e.active.Range {
+		mine = append(mine, step.(running))
+	}
 	claims, err := e.Store.Claims(ctx)
-	for _, claim := range claims {
-		if dead(claim.Owner) {
-			err = errors.Join(err, e.claim(ctx, claim.Case, claim.Owner))
+	if err != nil {
+		return err
+	}
+	for _, step := range mine {
+		if !slices.ContainsFunc(claims, func(c store.Claim) bool { return c.Case == step.Case && c.Seq == step.Seq }) {
+			step.stop()
 		}
 	}
+	for batch := range slices.Chunk(claims, 1000) {
+		orphans, failure := e.orphans(ctx, batch)
+		for _, c := range orphans {
+			failure = errors.Join(failure, e.claim(ctx, c.Case, c.Seq))
+		}
+		err = errors.Join(err, failure)
+	}
 	return err
+}
+
+func (e *Engine) orphans(ctx context.Context, claims []store.Claim) ([]store.Claim, error) {
+	var ids []int64
+	for _, c := range claims {
+		ids = append(ids, c.Job)
+	}
+	listed, err := e.jobs.JobList(ctx, river.NewJobListParams().IDs(ids...).First(len(ids)).
+		States(rivertype.JobStateAvailable, rivertype.JobStateRunning))
+	if err != nil {
+		return nil, err
+	}
+	runners := map[int64]string{}
+	for _, job := range listed.Jobs {
+		if runners[job.ID] = daemons; job.State == rivertype.JobStateRunning {
+			runners[job.ID] = job.AttemptedBy[len(job.AttemptedBy)-1]
+		}
+	}
+	missed := e.missing
+	e.missing = nil
+	alive := map[string]bool{"": false}
+	return slices.DeleteFunc(slices.Clone(claims), func(c store.Claim) bool {
+		runner := runners[c.Job]
+		if runner == daemons {
+			runner = c.Owner // it waits in that one's queue
+		}
+		if _, active := e.active.Load(c.Job); runner == e.name && !active { // its start was lost, or is an instant away
+			e.missing = append(e.missing, c.Job)
+			return !slices.Contains(missed, c.Job)
+		}
+		if _, known := alive[runner]; !known {
+			if alive[runner] = e.Alive(runner); !alive[runner] {
+				e.forget(runner)
+			}
+		}
+		return alive[runner]
+	}), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,7 +68,7 @@ func (f Folder) Copy(name string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	tmp, err := os.CreateTemp(filepath.Dir(path), ".writing-")
+	tmp, err := os.CreateTemp(filepath.Dir(path), unfinished)
 	if err != nil {
 		return err
 	}
@@ -93,3 +94,25 @@ func (f Folder) Replace(name, content, lastDigest string) (string, error) {
 }
 
 func digest(content string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(content))) }
+
+// Walk visits the folder's files, but for those that only this machine needs, whose names start with a dot.
+func (f Folder) Walk(visit func(name string, info fs.FileInfo) error) error {
+	return fs.WalkDir(os.DirFS(string(f)), ".", func(name string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil:
+			return err
+		case !info.Mode().IsRegular() || strings.HasPrefix(name, ".") || strings.HasPrefix(entry.Name(), unfinished):
+			return nil
+		}
+		return visit(name, info)
+	})
+}
+
+// unfinished starts the name of a file that is being written.
+const unfinished = ".writing-"

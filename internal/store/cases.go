@@ -46,9 +46,8 @@ func (s *Store) Find(ctx context.Context, name string) (*cases.Case, error) {
 	if c, err := s.Case(ctx, name); !errors.Is(err, ErrNoCase) {
 		return c, err
 	}
-	literal := strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(name)
 	ids, err := collect(ctx, s.read, one[string],
-		`SELECT id FROM cases WHERE id LIKE $1 ESCAPE '\' OR id LIKE $2 ESCAPE '\' LIMIT 5`, literal+"%", "%-"+literal)
+		`SELECT id FROM cases WHERE id LIKE $1 ESCAPE '\' OR id LIKE $2 ESCAPE '\' LIMIT 5`, literal(name)+"%", "%-"+literal(name))
 	switch {
 	case err != nil:
 		return nil, err
@@ -63,6 +62,15 @@ func (s *Store) Find(ctx context.Context, name string) (*cases.Case, error) {
 
 // List returns every case, newest first.
 func (s *Store) List(ctx context.Context) ([]cases.Summary, error) {
+	return s.summaries(ctx, `ORDER BY created DESC, id`)
+}
+
+// Recent returns a project's newest cases.
+func (s *Store) Recent(ctx context.Context, project string, limit int) ([]cases.Summary, error) {
+	return s.summaries(ctx, `WHERE project = $1 ORDER BY created DESC, id LIMIT $2`, project, limit)
+}
+
+func (s *Store) summaries(ctx context.Context, clauses string, args ...any) ([]cases.Summary, error) {
 	return collect(ctx, s.read, func(rows *sql.Rows, summary *cases.Summary) error {
 		var data sql.RawBytes
 		var cost float64
@@ -72,16 +80,26 @@ func (s *Store) List(ctx context.Context) ([]cases.Summary, error) {
 		err := json.Unmarshal(data, summary)
 		summary.CostUSD = cost
 		return err
-	}, `SELECT summary, cost_usd FROM cases ORDER BY created DESC, id`)
+	}, `SELECT summary, cost_usd FROM cases `+clauses, args...)
 }
 
-// A Claim says which engine runs a case's step.
-type Claim struct{ Case, Owner string }
+// A Claim is a case's step, and who is to run it.
+type Claim struct {
+	Case, Owner string
+	Seq         int
+	Job         int64
+}
 
 // Claims returns a claim for each case that has a step to run.
 func (s *Store) Claims(ctx context.Context) ([]Claim, error) {
-	return collect(ctx, s.read, func(rows *sql.Rows, c *Claim) error { return rows.Scan(&c.Case, &c.Owner) },
-		`SELECT id, owner FROM cases WHERE owner IS NOT NULL`)
+	return collect(ctx, s.read, func(rows *sql.Rows, c *Claim) error { return rows.Scan(&c.Case, &c.Owner, &c.Seq, &c.Job) },
+		`SELECT id, owner, seq, job FROM cases WHERE owner IS NOT NULL`)
+}
+
+// DropJob deletes a job that a dead engine was running, which River would otherwise keep for ever.
+func (tx Tx) DropJob(ctx context.Context, id int64) error {
+	_, err := tx.SQL.ExecContext(ctx, `DELETE FROM river_job WHERE id = $1`, id)
+	return err
 }
 
 // Due returns the cases whose timer has run out.
@@ -110,9 +128,12 @@ func (tx Tx) Save(ctx context.Context, c *cases.Case) error {
 	owner := sql.NullString{String: c.Step.Owner, Valid: c.Busy()}
 	wake := sql.NullInt64{Int64: c.WakeAt.UnixMilli(), Valid: !c.WakeAt.IsZero()}
 	if _, err := tx.SQL.ExecContext(ctx, `
-		INSERT INTO cases (id, created, owner, wake_at, summary) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET owner = $3, wake_at = $4, summary = $5`,
-		c.ID, c.Created.UnixMilli(), owner, wake, string(summary)); err != nil {
+		INSERT INTO cases (id, project, created, owner, seq, job, wake_at, summary) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (id) DO UPDATE SET owner = $4, seq = $5, job = $6, wake_at = $7, summary = $8`,
+		c.ID, c.Project, c.Created.UnixMilli(), owner, c.Step.Seq, c.Step.Job, wake, string(summary)); err != nil {
+		return err
+	}
+	if err := tx.relink(ctx, c.ID, c.Links()); err != nil {
 		return err
 	}
 	_, err = tx.SQL.ExecContext(ctx,

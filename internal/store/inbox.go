@@ -11,14 +11,35 @@ import (
 
 // Receive stores an event under its key. It reports false if that key was received before.
 func (tx Tx) Receive(ctx context.Context, key, caseID string, event cases.Event, at time.Time) (bool, error) {
-	if done, ok := event.(cases.Done); ok {
-		event = done.Result
-	}
 	payload, err := json.Marshal(event)
 	if err != nil {
 		return false, err
 	}
-	return tx.inserted(ctx,
+	return tx.receive(ctx, key, caseID, reflect.TypeOf(event).Name(), string(payload), at)
+}
+
+func (tx Tx) receive(ctx context.Context, key, caseID, kind, payload string, at time.Time) (bool, error) {
+	return tx.changed(ctx,
 		`INSERT INTO inbox (key, case_id, at, kind, payload) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		key, caseID, at.UnixMilli(), reflect.TypeOf(event).Name(), string(payload))
+		key, caseID, at.UnixMilli(), kind, payload)
+}
+
+// Received returns the case that an event with this key went to, or "".
+func (s *Store) Received(ctx context.Context, key string) (string, error) {
+	ids, err := collect(ctx, s.read, one[string], `SELECT case_id FROM inbox WHERE key = $1`, key)
+	if len(ids) == 0 {
+		return "", err
+	}
+	return ids[0], err
+}
+
+// Forget drops the keys of the events and signals that were handled before a time. No service repeats itself that late.
+func (s *Store) Forget(ctx context.Context, before time.Time) error {
+	return s.Tx(ctx, func(tx Tx) error {
+		if _, err := tx.SQL.ExecContext(ctx, `DELETE FROM inbox WHERE at < $1`, before.UnixMilli()); err != nil {
+			return err
+		}
+		_, err := tx.SQL.ExecContext(ctx, `DELETE FROM signals WHERE state = 'done' AND at < $1`, before.UnixMilli())
+		return err
+	})
 }

@@ -19,7 +19,7 @@ type Charge struct {
 // never committed has been paid for all the same.
 func (s *Store) Spend(ctx context.Context, c Charge) error {
 	return s.Tx(ctx, func(tx Tx) error {
-		isNew, err := tx.inserted(ctx,
+		isNew, err := tx.changed(ctx,
 			`INSERT INTO spending (case_id, run, role, at, usd) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 			c.Case, c.Run, c.Role, c.At.UnixMilli(), c.USD)
 		if !isNew {

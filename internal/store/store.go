@@ -82,7 +82,9 @@ func openPostgres(ctx context.Context, address string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := stdlib.OpenDB(*pool.Config().ConnConfig)
+	connection := pool.Config().ConnConfig
+	connection.RuntimeParams["idle_in_transaction_session_timeout"] = "10s" // a frozen machine must not keep its locks
+	db := stdlib.OpenDB(*connection)
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
 	s := &Store{db, db, riverdatabasesql.NewWithPgxListener(db, pool), goose.DialectPostgres, nil, pool.Close}
@@ -116,15 +118,15 @@ func (s *Store) Tx(ctx context.Context, f func(Tx) error) error {
 	if err != nil {
 		return err
 	}
+	defer tx.Rollback() //nolint:errcheck // after a commit it does nothing, and otherwise the first error is the one to tell
 	if err := f(Tx{tx}); err != nil {
-		_ = tx.Rollback() // the first error is the one to tell
 		return err
 	}
 	return tx.Commit()
 }
 
-// inserted runs an INSERT … ON CONFLICT DO NOTHING, and reports whether the row was new.
-func (tx Tx) inserted(ctx context.Context, query string, args ...any) (bool, error) {
+// changed runs a statement, and reports whether it changed a row.
+func (tx Tx) changed(ctx context.Context, query string, args ...any) (bool, error) {
 	result, err := tx.SQL.ExecContext(ctx, query, args...)
 	if err != nil {
 		return false, err

@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"casework/internal/home"
+	"casework/internal/store"
+)
+
+// daemons owns the steps that any daemon may run. It also starts each daemon's name, and names the lock of the one
+// daemon that a home may have.
+const daemons = "daemon"
+
+// Where machines share the database, an engine renews a lease with each beat, and is dead once that has run out.
+const (
+	beat = 2 * time.Second
+	term = 12 * time.Second
+)
+
+// ErrDaemonRuns means that the home has a daemon already.
+var ErrDaemonRuns = errors.New("another `casework serve` already runs in this home")
+
+// presence tells which engines live. Within a home their file locks tell at once, and exactly.
+type presence struct {
+	name   string
+	daemon bool
+	home   home.Home
+	store  *store.Store
+	leave  func()
+
+	// Of the leases, by this machine's monotonic clock.
+	leadsUntil  atomic.Pointer[time.Time]
+	steadySince atomic.Pointer[time.Time]
+}
+
+func lockOf(engine string) string { return "engine-" + engine }
+
+func announce(ctx context.Context, o Options) (*presence, error) {
+	p := &presence{name: strings.ToLower(rand.Text()), daemon: o.Daemon, home: o.Home, store: o.Store}
+	var undo []func()
+	p.leave = func() {
+		for _, f := range slices.Backward(undo) {
+			f()
+		}
+	}
+	locks := []string{lockOf(p.name)}
+	if o.Daemon {
+		p.name = daemons + "-" + p.name
+		locks = []string{lockOf(daemons), lockOf(p.name)}
+	}
+	for _, name := range locks {
+		// A process that only asks whether the daemon lives holds its lock for an instant.
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		unlock, err := o.Home.Lock(brief, name)
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = ErrDaemonRuns
+		}
+		if err != nil {
+			p.leave()
+			return nil, err
+		}
+		undo = append(undo, unlock)
+	}
+	undo = append(undo, func() { p.forget(p.name) })
+	if o.Store.Shared() {
+		undo = append(undo, p.keepBeating(context.WithoutCancel(ctx), o))
+	}
+	return p, nil
+}
+
+func (p *presence) keepBeating(ctx context.Context, o Options) (stop func()) {
+	alive, cancel := context.WithCancel(ctx)
+	once := func() {
+		if err := p.beat(alive); err != nil && alive.Err() == nil {
+			o.Log.Error("renew the lease", "error", err)
+		}
+	}
+	once()
+	var beating sync.WaitGroup
+	beating.Go(func() { Every(alive, beat, nil, once) })
+	return func() {
+		cancel()
+		beating.Wait()
+		brief, cancel := context.WithTimeout(ctx, beat)
+		defer cancel()
+		_ = p.store.Resign(brief, p.name) // or else the leases run out
+	}
+}
+
+func (p *presence) beat(ctx context.Context) error {
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, term/2)
+	defer cancel()
+	_, err := p.store.Lease(ctx, p.name, p.name, term)
+	if err != nil {
+		p.steadySince.Store(nil)
+		return err
+	}
+	p.steadySince.CompareAndSwap(nil, &start)
+	if !p.daemon {
+		return nil
+	}
+	leads, err := p.store.Lease(ctx, "leader", p.name, term)
+	if until := start.Add(term - beat); leads {
+		p.leadsUntil.Store(&until)
+	}
+	return err
+}
+
+// Leads reports whether this is the one daemon that polls, sends and keeps the timers.
+func (p *presence) Leads() bool {
+	until := p.leadsUntil.Load()
+	return p.daemon && (!p.store.Shared() || until != nil && time.Now().Before(*until))
+}
+
+// DaemonRuns reports whether any daemon does.
+func (p *presence) DaemonRuns() bool { return p.Alive(daemons) }
+
+// Alive reports whether an engine, or for the daemons any of them, still runs. In doubt it does.
+func (p *presence) Alive(engine string) bool {
+	if engine == p.name || engine == daemons && p.daemon || p.home.Held(lockOf(engine)) {
+		return true
+	}
+	if _, err := os.Stat(p.home.Path("locks", lockOf(engine))); !p.store.Shared() || err == nil && engine != daemons {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), term)
+	defer cancel()
+	holders, err := p.store.Holders(ctx)
+	// After an outage of the database, the others need a moment to renew their leases too.
+	since := p.steadySince.Load()
+	return err != nil || p.daemon && (since == nil || time.Since(*since) < 2*beat) ||
+		slices.ContainsFunc(holders, func(holder string) bool { return strings.HasPrefix(holder, engine) })
+}
+
+// forget removes the lock file of an engine that has ended, whose name is never used again.
+func (p *presence) forget(engine string) {
+	if engine != daemons {
+		os.Remove(p.home.Path("locks", lockOf(engine)))
+	}
+}
+
+// Every calls pass after each interval, and as soon as the bell, which may be nil, has rung, until ctx ends.
+func Every(ctx context.Context, interval time.Duration, bell *Bell, pass func()) {
+	timer := time.NewTimer(interval)
+	defer timer.Stop()
+	var rung <-chan struct{}
+	if bell != nil {
+		rung = bell.Next()
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case <-rung:
+			rung = bell.Next()
+		}
+		pass()
+		timer.Reset(interval)
+	}
+}
