@@ -78,6 +78,16 @@ func (f *Fix) Current() *Draft {
 	}
 }
 
+// Base returns where the change to a repository starts, or nil if that is not settled. f may be nil.
+func (f *Fix) Base(repo string) *Base {
+	if f != nil {
+		if i := slices.IndexFunc(f.Bases, func(b Base) bool { return b.Repo == repo }); i >= 0 {
+			return &f.Bases[i]
+		}
+	}
+	return nil
+}
+
 // Change returns the change to a repository, or nil.
 func (f *Fix) Change(repo string) *Change {
 	if i := slices.IndexFunc(f.Changes, func(c *Change) bool { return c.Base.Repo == repo }); i >= 0 {

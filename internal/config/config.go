@@ -157,6 +157,9 @@ type MCPServer struct {
 	Confirm []string          `yaml:"confirm"` // tools that only casework calls, once an operator confirms
 }
 
+// Portable reports whether a case may move to another machine.
+func (c *Config) Portable() bool { return c.Database != "" || c.Sync.Remote != "" }
+
 // Default returns the configuration that holds where no file says otherwise.
 func Default() Config {
 	return Config{

@@ -14,42 +14,45 @@ import (
 
 // Prove runs the agent's test without the fix and with it, and then the repository's own checks.
 func (s *Steps) Prove(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	change := c.Fix.Current()
-	site, err := s.site(ctx, c, change.Base.Repo)
+	change, site, err := s.active(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	result, err := site.prove(ctx, proof.Claim{
-		Base: change.Base.Commit, SetupAt: change.SetupAt, Commit: change.Commit,
-		TestFiles: change.Edit.TestFiles, TestCommand: change.Edit.TestCommand, NeedRed: true,
-	})
+	draft := c.Fix.Current()
+	claim := proof.Claim{Base: draft.Base.Commit, SetupAt: draft.SetupAt, Commit: draft.Commit, TestCommand: draft.Edit.TestCommand}
+	if change.Duty == nil {
+		claim.NeedRed, claim.TestFiles = true, draft.Edit.TestFiles
+	} else if claim.Base, _, err = site.trustedNow(ctx, change); err != nil { // only the target's own failures are excused
+		return nil, err
+	}
+	result, err := site.prove(ctx, claim)
 	return cases.Proved{Result: result}, err
 }
 
 // DiffReview shows the change and its proof to a reviewer, in a fresh conversation.
 func (s *Steps) DiffReview(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	change := c.Fix.Current()
-	site, err := s.site(ctx, c, change.Base.Repo)
+	change, site, err := s.active(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.enter(ctx, c, site, change.SetupAt, change.Commit)
+	draft := c.Fix.Current()
+	view, err := s.enter(ctx, c, site, draft.SetupAt, draft.Commit)
 	if err != nil {
 		return nil, err
 	}
-	diff, err := site.Clone.Patch(ctx, change.Base.Commit, change.Commit)
+	diff, err := site.Clone.Patch(ctx, draft.Base.Commit, draft.Commit)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := site.Clone.Changes(ctx, change.Base.Commit, change.Commit)
+	changes, err := site.Clone.Changes(ctx, draft.Base.Commit, draft.Commit)
 	if err != nil {
 		return nil, err
 	}
 	reply, err := turn.Ask[report.DiffReview](ctx, s.Runner, c, turn.Turn{
 		Role: agent.DiffReviewer,
 		Brief: prompt.DiffReview{
-			Scene: view.Scene, Repo: site.Name, OneOfSeveral: len(c.Fix.Changes) > 1, Task: c.Fix.Task, Plan: *c.Fix.Design,
-			Edit: *change.Edit, Diff: diff, Weakened: guard.WeakenedTests(changes), Red: change.Proof.Red, Green: change.Proof.Green,
+			Scene: view.Scene, Repo: site.Name, OneOfSeveral: len(c.Fix.Changes) > 1, Task: c.Fix.Task, Plan: *c.Fix.Design, Duty: change.Duty,
+			Edit: *draft.Edit, Diff: diff, Weakened: guard.WeakenedTests(changes), Red: draft.Proof.Red, Green: draft.Proof.Green,
 		},
 		Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools, Time: s.Config.Implementation.Time,
 	}, nil)

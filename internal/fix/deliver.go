@@ -2,47 +2,52 @@ package fix
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"casework/internal/cases"
-	"casework/internal/git"
+	"casework/internal/forge"
 	"casework/internal/home"
 	"casework/internal/loop"
 	"casework/internal/proof"
 	"casework/internal/style"
-	"casework/internal/text"
 )
 
-// Deliver writes MR.md, and puts each change on a new branch of its repository.
+// Deliver opens a merge request for each pushed change that has a forge, links them to each other, and writes MR.md.
 func (s *Steps) Deliver(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	branch := "casework/" + c.ID
-	var pages []string
-	for _, change := range c.Fix.Changes {
-		pages = append(pages, "# "+style.Inert(text.Line(change.Edit.Title, 200))+"\n\n"+describe(c, change))
-	}
-	if err := s.Home.Case(c.ID).Write(home.MRFile, strings.Join(pages, "\n\n")); err != nil {
-		return nil, err
-	}
-	for _, change := range c.Fix.Changes {
+	done := cases.Delivered{MRs: map[string]forge.Opened{}}
+	sites := make([]*site, len(c.Fix.Changes))
+	for i, change := range c.Fix.Changes {
 		site, err := s.site(ctx, c, change.Base.Repo)
 		if err != nil {
 			return nil, err
 		}
-		if err := site.Clone.Push(ctx, change.Commit, branch, ""); errors.Is(err, git.ErrStaleLease) {
-			return nil, cases.Failed{
-				Cause:  fmt.Sprintf("%s already has a branch %s, with other commits", site.Name, branch),
-				Remedy: "rename or delete that branch, and retry the case",
-			}
-		} else if err != nil {
+		if sites[i] = site; site.Forge == nil {
+			continue
+		}
+		done.MRs[site.Name], err = site.Forge.Open(ctx, forge.NewMR{
+			Branch: change.Base.Branch, Target: change.Base.Target, Draft: change.Base.ProofInCI,
+			Title: title(site.Settings.Title, c, change.Edit.Title), Description: describe(c, change, done.MRs),
+			Reviewers: site.Settings.Reviewers, Labels: site.Settings.Labels,
+		})
+		if err != nil {
 			return nil, site.Trouble(err)
 		}
 	}
-	return cases.Delivered{Branch: branch}, nil
+	var pages []string
+	for i, change := range c.Fix.Changes {
+		site, description := sites[i], describe(c, change, done.MRs)
+		if opened := done.MRs[site.Name]; len(done.MRs) > 1 && opened.State == forge.Open {
+			if err := site.Forge.Edit(ctx, opened.Number, forge.Edit{Description: description}); err != nil {
+				return nil, site.Trouble(err)
+			}
+		}
+		pages = append(pages, "# "+title(site.Settings.Title, c, change.Edit.Title)+"\n\n"+description)
+	}
+	return done, s.Home.Case(c.ID).Write(home.MRFile, strings.Join(pages, "\n\n"))
 }
 
-func describe(c *cases.Case, change *cases.Change) string {
+func describe(c *cases.Case, change *cases.Change, opened map[string]forge.Opened) string {
 	d := style.Description{Prose: change.Edit.Description, Changes: change.Edit.Changes, Command: change.Edit.TestCommand}
 	if doubt := change.Doubt(); doubt != "" {
 		d.NotProven = strings.ToUpper(doubt[:1]) + doubt[1:] + "."
@@ -60,10 +65,10 @@ func describe(c *cases.Case, change *cases.Change) string {
 	}
 	if len(c.Fix.Changes) > 1 {
 		for _, other := range c.Fix.Changes {
-			d.Related = append(d.Related, style.Related{Repo: other.Base.Repo, This: other == change})
+			d.Related = append(d.Related, style.Related{Repo: other.Base.Repo, URL: opened[other.Base.Repo].URL, This: other == change})
 		}
 	}
-	return style.Describe(d)
+	return strings.TrimSpace(style.Describe(d)+"\n\n"+style.Inert(c.Fix.Measurement)) + "\n"
 }
 
 func shown(run *proof.Run) *style.Run {

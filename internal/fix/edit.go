@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"casework/internal/agent"
@@ -15,7 +16,6 @@ import (
 	"casework/internal/proof"
 	"casework/internal/report"
 	"casework/internal/style"
-	"casework/internal/text"
 	"casework/internal/turn"
 	"casework/internal/workspace"
 )
@@ -56,10 +56,9 @@ func (s *Steps) shell(c *cases.Case, site *site) gateway.Tool {
 	}).AsWrite()
 }
 
-// Edit has the agent make or revise the change, commits what it left, and applies the checks that need no build.
+// Edit has the agent make or revise the change.
 func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	change := c.Fix.Current()
-	site, err := s.site(ctx, c, change.Base.Repo)
+	change, site, err := s.active(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -71,45 +70,60 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	var brief prompt.Brief = prompt.Revise{Feedback: change.Feedback, Replies: c.Replies}
-	if change.Conversation == "" {
-		brief = prompt.Implement{
-			Scene: view.Scene, Repo: site.Name, Task: c.Fix.Task, Plan: *c.Fix.Design, Style: houseStyle, Verify: site.Settings.Verify,
-		}
+	brief := prompt.Implement{
+		Scene: view.Scene, Repo: site.Name, Task: c.Fix.Task, Plan: *c.Fix.Design, Style: houseStyle,
+		Verify: site.Settings.Verify, ProofInCI: change.Base.ProofInCI,
 	}
-	reply, err := turn.Ask[report.Edit](ctx, s.Runner, c, turn.Turn{
-		Role: agent.Implementer, Brief: brief, Access: agent.EditFiles, Dirs: view.Dirs, Tools: append(view.Tools, s.shell(c, site)),
-		Time: s.Config.Implementation.Time, Thread: "change-" + site.Name, Resume: change.Conversation,
-	}, nil)
+	reply, err := turn.Ask[report.Edit](ctx, s.Runner, c, s.editing(c, site, view, agent.Implementer, brief), nil)
 	if err != nil {
 		return nil, err
 	}
-
 	edit := reply.Answer
-	done := cases.Edited{
-		Edit: edit, Conversation: reply.Conversation, Heard: len(c.Replies),
-		StyleFaults: style.Check(houseStyle, edit.Title, edit.Description, edit.Changes),
-	}
-	done.Commit, err = site.Clone.Worktree(site.worktree).Commit(ctx, change.Base.Commit, commitMessage(edit), git.Author{})
-	if errors.Is(err, git.ErrNoChange) {
-		return done, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if done.Refusals, done.Protected, err = s.guard(ctx, site, change.Base.Commit, done.Commit); err != nil {
-		return nil, err
-	}
-	done.Manifests, err = site.changedManifests(ctx, change.SetupAt, done.Commit)
+	done, err := s.collect(ctx, c, site, change.SetupAt, edit, reply.Conversation)
+	done.StyleFaults = style.Check(houseStyle, edit.Title, edit.Description, edit.Changes)
 	return done, err
 }
 
-func commitMessage(edit report.Edit) string {
-	return style.Inert(text.Line(edit.Title, 200) + "\n\n" + edit.Description)
+// editing returns the turn in which an agent works on the current draft: first as briefed, and then on what was wrong.
+func (s *Steps) editing(c *cases.Case, site *site, view workspace.View, role agent.Role, brief prompt.Brief) turn.Turn {
+	draft := c.Fix.Current()
+	if draft.Conversation != "" {
+		brief = prompt.Revise{Feedback: draft.Feedback, Replies: c.Replies}
+	}
+	return turn.Turn{
+		Role: role, Brief: brief, Access: agent.EditFiles, Dirs: view.Dirs, Tools: append(view.Tools, s.shell(c, site)),
+		Time: s.Config.Implementation.Time, Thread: string(role) + "-" + site.Name, Resume: draft.Conversation,
+	}
 }
 
-func (s *Steps) guard(ctx context.Context, site *site, from, to string) (refusals, protected []string, err error) {
+// collect commits what the agent left in the worktree, and applies the checks that need no build.
+func (s *Steps) collect(ctx context.Context, c *cases.Case, site *site, setupAt string, edit report.Edit, conversation string) (cases.Edited, error) {
+	base := c.Fix.Current().Base.Commit
+	done := cases.Edited{Edit: edit, Conversation: conversation, Heard: len(c.Replies)}
+	var err error
+	done.Commit, err = site.tree().Commit(ctx, base, commitMessage(site.Settings, c, edit.Title, edit.Description), author(site.Settings))
+	if errors.Is(err, git.ErrNoChange) {
+		return done, nil
+	} else if err != nil {
+		return done, err
+	}
+	if done.Refusals, done.Protected, err = s.guard(ctx, c, site, base, done.Commit); err != nil {
+		return done, err
+	}
+	if done.Manifests, err = site.changedManifests(ctx, setupAt, done.Commit); err != nil {
+		return done, err
+	}
+	return done, site.keep(ctx, base, done.Commit)
+}
+
+func (s *site) tree() *git.Worktree { return s.Clone.Worktree(s.worktree) }
+
+func (s *Steps) guard(ctx context.Context, c *cases.Case, site *site, from, to string) (refusals, protected []string, err error) {
 	changes, err := site.Clone.Changes(ctx, from, to)
 	result := guard.Check(changes, guard.Rules{MaxFileKB: s.Config.Implementation.MaxFileKB, Protected: site.Settings.Protected})
+	if c.Improves != "" {
+		result.Refusals = append(result.Refusals, guard.Authority(changes, filepath.Base(s.ConfigFile))...)
+	}
 	for _, refusal := range result.Refusals {
 		refusals = append(refusals, refusal.String())
 	}
@@ -128,4 +142,29 @@ func (s *site) changedManifests(ctx context.Context, from, to string) ([]string,
 		}
 	}
 	return manifests, err
+}
+
+// trusted returns where an MR's head left the target, and the commit to run setup at. That is the same one, unless the
+// branch has other manifests; an operator has then agreed to those, or a person with write access pushed them.
+func (s *site) trusted(ctx context.Context, target, head string) (fork, setupAt string, err error) {
+	if fork, err = s.Clone.MergeBase(ctx, target, head); err != nil {
+		return "", "", err
+	}
+	manifests, err := s.changedManifests(ctx, fork, head)
+	if len(manifests) > 0 {
+		return fork, head, err
+	}
+	return fork, fork, err
+}
+
+// trustedNow is trusted against the target branch as it is now.
+func (s *site) trustedNow(ctx context.Context, change *cases.Change) (fork, setupAt string, err error) {
+	target, err := s.Fetch(ctx, change.Base.Target)
+	if err == nil {
+		_, err = s.Fetch(ctx, change.MR.Head)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	return s.trusted(ctx, target, change.MR.Head)
 }

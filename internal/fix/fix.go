@@ -3,12 +3,14 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 
 	"casework/internal/cases"
+	"casework/internal/home"
 	"casework/internal/proof"
 	"casework/internal/sandbox"
 	"casework/internal/text"
@@ -19,8 +21,9 @@ import (
 // Steps has a method for each step.
 type Steps struct {
 	*turn.Runner
-	Workspace *workspace.Workspace
-	Sandbox   *sandbox.Sandbox
+	Workspace  *workspace.Workspace
+	Sandbox    *sandbox.Sandbox
+	ConfigFile string // which no improvement may change
 }
 
 // A site is one repository, ready to be worked on for one case.
@@ -28,6 +31,8 @@ type site struct {
 	*workspace.Repo
 	bench    *proof.Bench
 	worktree string
+	packs    home.Folder // of the commits that only casework has
+	portable bool
 }
 
 var stages = map[proof.Stage]string{
@@ -50,11 +55,22 @@ func (s *Steps) site(ctx context.Context, c *cases.Case, name string) (*site, er
 		Sandbox: s.Sandbox, Clone: repo.Clone, Repo: repo.Settings, Cache: repo.Cache, Timeout: s.Config.Implementation.CommandTime,
 		Progress: func(run proof.Run, _ bool) { s.Doing(c, stages[run.Stage]+": "+run.Command) },
 	}
-	return &site{repo, bench, s.Home.Path("work", c.ID, name)}, nil
+	site := &site{repo, bench, s.Home.Path("work", c.ID, name), home.Folder(s.Home.Case(c.ID).Path("commits", name)), s.Config.Portable()}
+	return site, site.restore(ctx, c.Fix.Change(name))
+}
+
+// active returns the change that is being worked on, and its site.
+func (s *Steps) active(ctx context.Context, c *cases.Case) (*cases.Change, *site, error) {
+	change := c.Fix.Active()
+	site, err := s.site(ctx, c, change.Base.Repo)
+	return change, site, err
 }
 
 // prove checks a claim in a clean checkout beside the worktree.
 func (s *site) prove(ctx context.Context, claim proof.Claim) (proof.Result, error) {
+	if s.Settings.Proof == "ci" {
+		return proof.Result{Outcome: proof.Passed}, nil // with no run in it, which proves nothing
+	}
 	claim.Dir = s.worktree + "@proof"
 	result, err := s.bench.Prove(ctx, claim)
 	return result, s.explain(err)
@@ -82,7 +98,10 @@ func (s *Steps) Prepare(ctx context.Context, c *cases.Case) (cases.Event, error)
 		if err != nil {
 			return nil, err
 		}
-		base := cases.Base{Repo: r.Name}
+		base := cases.Base{
+			Repo: r.Name, Forge: repo.ForgeName, Path: repo.ForgePath, ProofInCI: repo.Settings.Proof == "ci",
+			Branch: branchName(repo.Settings, c),
+		}
 		if base.Target, err = repo.Target(ctx); err != nil {
 			return nil, err
 		}
@@ -96,16 +115,13 @@ func (s *Steps) Prepare(ctx context.Context, c *cases.Case) (cases.Event, error)
 
 // Tidy removes the worktrees of a case that has stopped. Its commits stay in casework's clone.
 func (s *Steps) Tidy(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	if c.Fix == nil {
-		return cases.Tidied{}, nil
-	}
 	for _, change := range c.Fix.Changes {
 		site, err := s.site(ctx, c, change.Base.Repo)
 		if err != nil {
 			return nil, err
 		}
-		if change.Commit != "" {
-			err = site.Clone.Save(ctx, change.Commit, c.ID)
+		if commit := cmp.Or(change.Pushed, change.Commit); commit != "" && site.Clone.Has(ctx, commit) {
+			err = site.Clone.Save(ctx, commit, c.ID)
 		}
 		for _, dir := range []string{site.worktree, site.worktree + "@proof"} {
 			if err == nil {

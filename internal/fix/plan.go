@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -25,8 +26,8 @@ func (s *Steps) view(ctx context.Context, c *cases.Case) (workspace.View, error)
 	var pins []workspace.Pin
 	for _, base := range c.Fix.Bases {
 		pin := workspace.Pin{Repo: base.Repo, Commit: base.Commit}
-		if change := c.Fix.Change(base.Repo); change != nil && change.Ready {
-			pin.Commit = change.Commit
+		if change := c.Fix.Change(base.Repo); change != nil && change.Ready && change != c.Fix.Active() {
+			pin.Commit = cmp.Or(change.Pushed, change.Commit)
 		}
 		pins = append(pins, pin)
 	}

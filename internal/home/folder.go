@@ -83,17 +83,18 @@ func (f Folder) Copy(name string, content io.Reader) error {
 // Replace is Write for a file that people may edit. It takes the digest that it returned the last time, and if the file
 // has changed since, keeps their version beside the new one.
 func (f Folder) Replace(name, content, lastDigest string) (string, error) {
-	if old, err := os.ReadFile(f.Path(name)); err == nil && string(old) != content && digest(string(old)) != lastDigest {
+	if old, err := os.ReadFile(f.Path(name)); err == nil && string(old) != content && Digest(string(old)) != lastDigest {
 		extension := filepath.Ext(name)
-		kept := strings.TrimSuffix(name, extension) + ".edited-" + digest(string(old)) + extension
+		kept := strings.TrimSuffix(name, extension) + ".edited-" + Digest(string(old)) + extension
 		if err := f.Write(kept, string(old)); err != nil {
 			return "", err
 		}
 	}
-	return digest(content), f.Write(name, content)
+	return Digest(content), f.Write(name, content)
 }
 
-func digest(content string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(content))) }
+// Digest names a file's content for Replace.
+func Digest(content string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(content))) }
 
 // Walk visits the folder's files, but for those that only this machine needs, whose names start with a dot.
 func (f Folder) Walk(visit func(name string, info fs.FileInfo) error) error {

@@ -29,11 +29,7 @@ type Steps struct {
 func (s *Steps) pipeline() loop.Pipeline { return loop.Investigation(s.Config.Investigation) }
 
 func (s *Steps) view(ctx context.Context, c *cases.Case) (workspace.View, error) {
-	var pins []workspace.Pin
-	for _, r := range c.Repos {
-		pins = append(pins, workspace.Pin{Repo: r.Name, Commit: r.Commit})
-	}
-	return s.Workspace.View(ctx, c, pins)
+	return s.Workspace.View(ctx, c, workspace.Pins(c))
 }
 
 func (s *Steps) sop(c *cases.Case) (string, error) {

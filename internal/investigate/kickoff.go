@@ -99,6 +99,6 @@ func (s *Steps) pin(ctx context.Context, c *cases.Case, name string) (*workspace
 			}
 		}
 	}
-	repo.Commit, err = repo.Fetch(ctx, cmp.Or(repo.Commit, repo.Ref))
+	repo.Commit, err = repo.FetchPinned(ctx, cmp.Or(repo.Commit, repo.Ref))
 	return repo, err
 }

@@ -5,16 +5,23 @@ import (
 
 	"casework/internal/cases"
 	"casework/internal/home"
+	"casework/internal/text"
 	"casework/internal/writeup"
 )
 
 // WriteUp writes ANALYSIS.md and TASK.md, whatever the exit.
 func (s *Steps) WriteUp(_ context.Context, c *cases.Case) (cases.Event, error) {
 	folder, findings := s.Home.Case(c.ID), Findings(c)
-	if err := folder.Write(home.AnalysisFile, writeup.Analysis(findings)); err != nil {
+	render := func(name, fresh string) string {
+		if folded, err := text.ReadFile(folder.Path(name)); err == nil && c.Talk.Rewritten { // keep what follow-ups added
+			return writeup.WithActions(folded, fresh)
+		}
+		return fresh
+	}
+	if err := folder.Write(home.AnalysisFile, render(home.AnalysisFile, writeup.Analysis(findings))); err != nil {
 		return nil, err
 	}
-	digest, err := folder.Replace(home.TaskFile, writeup.Task(findings), c.TaskDigest)
+	digest, err := folder.Replace(home.TaskFile, render(home.TaskFile, writeup.Task(findings)), c.TaskDigest)
 	return cases.WrittenUp{TaskDigest: digest}, err
 }
 

@@ -5,11 +5,13 @@ import (
 	"casework/internal/config"
 	"casework/internal/proof"
 	"casework/internal/report"
+	"casework/internal/shepherd"
 )
 
 // A Scene is what an agent has before it.
 type Scene struct {
 	Ticket          string
+	AttachmentsDir  string
 	Attachments     []File
 	MoreAttachments int // than are listed
 	Repos           []Repo
@@ -26,7 +28,7 @@ type Repo struct {
 	Guides            []Guide
 }
 
-// A Guide is a repository's own advice to agents, such as its AGENTS.md.
+// A Guide is a file that a prompt quotes, such as a repository's AGENTS.md.
 type Guide struct{ Name, Text string }
 
 // System is added to the agent's system prompt, for every role.
@@ -42,10 +44,14 @@ type Hypotheses struct {
 type Investigate struct {
 	Scene
 	SOP, Snapshot string
+	Leads         []Lead
 	Slate         report.Slate
 	Gates         config.Gates
 	Threshold     int
 }
+
+// A Lead is a past case or an entry of the knowledge base that resembles the ticket.
+type Lead struct{ Name, Standing, Text string }
 
 // Continue opens each later round of an investigation or a plan.
 type Continue struct {
@@ -104,6 +110,7 @@ type Implement struct {
 	Repo, Task, Style string
 	Plan              report.Design
 	Verify            []string
+	ProofInCI         bool
 }
 
 // Revise sends a change back.
@@ -119,8 +126,64 @@ type DiffReview struct {
 	OneOfSeveral     bool
 	Plan             report.Design
 	Edit             report.Edit
+	Duty             *cases.Duty // for a commit on an open merge request
 	Weakened         []string
 	Red, Green       *proof.Run
+}
+
+// Mend asks for a failed CI run to be repaired, or review notes to be addressed.
+type Mend struct {
+	Scene
+	Repo, Task, Diff string
+	TestCommand      string
+	Logs             []JobLog
+	LastFailure      string
+	Requests         []shepherd.Request
+}
+
+// A JobLog is the failing part of a CI job's log.
+type JobLog struct{ Job, Text string }
+
+// Resolve asks for one attempt at a rebase or a push that failed.
+type Resolve struct {
+	Title, Description string // of the change
+	Target, Upstream   string // the branch, and what happened on it
+	Conflicts          []string
+	Problem            string // if there are no conflicts
+	Attempts           []cases.Attempt
+}
+
+// FollowUp carries an operator's reply. With Documents it opens a conversation, which otherwise goes on.
+type FollowUp struct {
+	Scene
+	Documents []Guide
+	Standing  string
+	Actions   []report.Action // if they may still change
+}
+
+// Consolidate asks for transcripts to be folded into the case's files.
+type Consolidate struct {
+	Analysis, Task string
+	Transcripts    []string
+}
+
+// Checkup asks whether a merged fix has worked.
+type Checkup struct {
+	Scene
+	Conclusion string
+	Checks     []report.Verification
+	Merged     string
+	Now        string
+}
+
+// Triage asks whether a message is a ticket.
+type Triage struct{ Message string }
+
+// FindGaps asks what could have gone better on a case.
+type FindGaps struct {
+	Record   []Guide
+	SOP      string
+	Proposed []string
 }
 
 // Repair asks again for an answer that could not be used.
@@ -137,4 +200,11 @@ func (PlanReview) template() string  { return "plan_review" }
 func (Implement) template() string   { return "implement" }
 func (Revise) template() string      { return "revise" }
 func (DiffReview) template() string  { return "diff_review" }
+func (Mend) template() string        { return "mend" }
+func (Resolve) template() string     { return "resolve" }
+func (FollowUp) template() string    { return "follow_up" }
+func (Consolidate) template() string { return "consolidate" }
+func (Checkup) template() string     { return "checkup" }
+func (Triage) template() string      { return "triage" }
+func (FindGaps) template() string    { return "find_gaps" }
 func (Repair) template() string      { return "repair" }

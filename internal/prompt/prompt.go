@@ -31,8 +31,23 @@ var defaults = template.Must(template.New("").Funcs(template.FuncMap{
 	"quote": quote,
 	"clip":  func(limit int, s string) string { return text.Clip(s, limit) },
 	"json":  indentJSON,
-	"join":  strings.Join,
+	"line":  func(s string) string { return strings.ReplaceAll(text.Line(s, 1000), "<", "&lt;") },
 }).ParseFS(builtIn, "templates/*.md"))
+
+// Names lists the files that a team's prompts folder may hold.
+func Names() (names []string) {
+	files, _ := builtIn.ReadDir("templates") // embedded
+	for _, file := range files {
+		names = append(names, file.Name())
+	}
+	return names
+}
+
+// BuiltIn returns the source of one of them.
+func BuiltIn(name string) string {
+	source, _ := builtIn.ReadFile("templates/" + name)
+	return string(source)
+}
 
 // Render writes a brief out. The folder of overrides may be "".
 func Render(overrides string, brief Brief) (string, error) {
@@ -57,8 +72,11 @@ func load(overrides string) (*template.Template, error) {
 	}
 	templates := template.Must(defaults.Clone())
 	for _, file := range files {
-		if defaults.Lookup(file.Name()) == nil {
+		if filepath.Ext(file.Name()) != ".md" || file.Name() == "README.md" || strings.HasPrefix(file.Name(), ".") {
 			continue
+		}
+		if defaults.Lookup(file.Name()) == nil {
+			return nil, fmt.Errorf("%s replaces no built-in prompt; those are: %s", filepath.Join(overrides, file.Name()), strings.Join(Names(), ", "))
 		}
 		source, err := text.ReadFile(filepath.Join(overrides, file.Name()))
 		if err != nil {
@@ -71,10 +89,10 @@ func load(overrides string) (*template.Template, error) {
 	return templates, nil
 }
 
-// quote sets untrusted text between tags that the text itself cannot close.
+// quote sets untrusted text between tags that the text itself can neither close, nor pass off as an operator's.
 func quote(tag, s string) string {
-	closer := regexp.MustCompile(`(?i)<(\s*/\s*` + regexp.QuoteMeta(tag) + `)`)
-	return "<" + tag + ">\n" + closer.ReplaceAllString(strings.TrimRight(s, "\n"), "&lt;$1") + "\n</" + tag + ">"
+	tags := regexp.MustCompile(`(?i)<(\s*/?\s*operator|\s*/\s*` + regexp.QuoteMeta(tag) + `)`)
+	return "<" + tag + ">\n" + tags.ReplaceAllString(strings.TrimRight(s, "\n"), "&lt;$1") + "\n</" + tag + ">"
 }
 
 func indentJSON(value any) (string, error) {

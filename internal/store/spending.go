@@ -13,6 +13,8 @@ type Charge struct {
 	Role string    `json:"role"`
 	At   time.Time `json:"at"`
 	USD  float64   `json:"usd"`
+	// Seconds is how long it ran; 0 for one that was killed.
+	Seconds float64 `json:"seconds"`
 }
 
 // Spend records a charge, once for each run. It stands apart from the case's events, because a run whose result is
@@ -20,8 +22,8 @@ type Charge struct {
 func (s *Store) Spend(ctx context.Context, c Charge) error {
 	return s.Tx(ctx, func(tx Tx) error {
 		isNew, err := tx.changed(ctx,
-			`INSERT INTO spending (case_id, run, role, at, usd) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-			c.Case, c.Run, c.Role, c.At.UnixMilli(), c.USD)
+			`INSERT INTO spending (case_id, run, role, at, usd, seconds) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			c.Case, c.Run, c.Role, c.At.UnixMilli(), c.USD, c.Seconds)
 		if !isNew {
 			return err
 		}
@@ -33,7 +35,7 @@ func (s *Store) Spend(ctx context.Context, c Charge) error {
 
 func scanCharge(rows *sql.Rows, c *Charge) error {
 	var at int64
-	err := rows.Scan(&c.Case, &c.Run, &c.Role, &at, &c.USD)
+	err := rows.Scan(&c.Case, &c.Run, &c.Role, &at, &c.USD, &c.Seconds)
 	c.At = time.UnixMilli(at)
 	return err
 }
@@ -41,7 +43,7 @@ func scanCharge(rows *sql.Rows, c *Charge) error {
 // Charges returns a case's charges, oldest first.
 func (s *Store) Charges(ctx context.Context, caseID string) ([]Charge, error) {
 	return collect(ctx, s.read, scanCharge,
-		`SELECT case_id, run, role, at, usd FROM spending WHERE case_id = $1 ORDER BY at, run`, caseID)
+		`SELECT case_id, run, role, at, usd, seconds FROM spending WHERE case_id = $1 ORDER BY at, run`, caseID)
 }
 
 // SpentSince returns what all cases have cost since a time.

@@ -81,7 +81,7 @@ func (s *session) run(ctx context.Context, attempt int, brief prompt.Brief) (jso
 	if err != nil {
 		return nil, err
 	}
-	name := runName(s.c.Step.Seq, s.turn.Role, attempt)
+	name := runName(s.c.Step.Seq, s.turn, attempt)
 	dir := s.folder.Run(name)
 	request.Prompt, request.RunDir, request.Resume = secret.Scrub(text), dir.Path(), cmp.Or(s.conversation, request.Resume)
 	request.Dir = cmp.Or(request.Dir, dir.Path())
@@ -97,7 +97,7 @@ func (s *session) run(ctx context.Context, attempt int, brief prompt.Brief) (jso
 	s.took += time.Since(start)
 	s.spent += result.CostUSD
 	s.Log.Info("agent run", "case", s.c.ID, "run", name, "seconds", time.Since(start).Seconds(), "usd", result.CostUSD, "error", err)
-	if err := s.charge(context.WithoutCancel(ctx), s.c.ID, name, result.CostUSD); err != nil {
+	if err := s.charge(context.WithoutCancel(ctx), s.c.ID, name, result.CostUSD, time.Since(start)); err != nil {
 		return nil, err
 	}
 	if result.Conversation != "" {

@@ -14,8 +14,11 @@ import (
 )
 
 // runName is unique in a case, because no step number is used twice: 007-reviewer, 007-reviewer-repair1.
-func runName(seq int, role agent.Role, attempt int) string {
-	name := fmt.Sprintf("%03d-%s", seq, role)
+func runName(seq int, t Turn, attempt int) string {
+	name := fmt.Sprintf("%03d-%s", seq, t.Role)
+	if t.Part > 0 {
+		name += fmt.Sprintf("-part%d", t.Part+1)
+	}
 	if attempt > 0 {
 		name += fmt.Sprintf("-repair%d", attempt)
 	}
@@ -29,8 +32,8 @@ func RoleOf(run string) agent.Role {
 	return agent.Role(role)
 }
 
-func (r *Runner) charge(ctx context.Context, caseID, run string, usd float64) error {
-	return r.Store.Spend(ctx, store.Charge{Case: caseID, Run: run, Role: string(RoleOf(run)), At: r.Now(), USD: usd})
+func (r *Runner) charge(ctx context.Context, caseID, run string, usd float64, took time.Duration) error {
+	return r.Store.Spend(ctx, store.Charge{Case: caseID, Run: run, Role: string(RoleOf(run)), At: r.Now(), USD: usd, Seconds: took.Seconds()})
 }
 
 // Settle charges the case for the runs that were killed before they could be. None of its runs may be under way.
@@ -46,7 +49,7 @@ func (r *Runner) Settle(ctx context.Context, c *cases.Case) error {
 			continue
 		}
 		usd := r.Agent.Spent(folder.Run(run.Name()).Path())
-		if err := r.charge(ctx, c.ID, run.Name(), usd); err != nil {
+		if err := r.charge(ctx, c.ID, run.Name(), usd, 0); err != nil {
 			return err
 		}
 		c.CostUSD += usd

@@ -35,9 +35,15 @@ type Runner struct {
 	Log     *slog.Logger
 }
 
+// SameAgent reports whether one role can go on with another's conversation.
+func (r *Runner) SameAgent(a, b agent.Role) bool {
+	return r.Config.Agent.For(string(a)).Kind == r.Config.Agent.For(string(b)).Kind
+}
+
 // A Turn is one question.
 type Turn struct {
 	Role   agent.Role
+	Part   int // tells apart the turns of one role within one step
 	Brief  prompt.Brief
 	Access agent.Access
 	Dirs   []string // the first is the working folder

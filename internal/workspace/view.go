@@ -42,13 +42,28 @@ func (w *Workspace) Scene(c *cases.Case) (prompt.Scene, error) {
 	if err != nil {
 		return prompt.Scene{}, err
 	}
-	scene := prompt.Scene{Ticket: t.Text, Replies: c.Replies}
+	scene := prompt.Scene{Ticket: t.Text, Replies: c.Replies, AttachmentsDir: folder.Path(home.AttachmentsDir)}
 	files, err := ticket.Attachments(folder)
 	for _, f := range files[:min(len(files), listedAttachments)] {
 		scene.Attachments = append(scene.Attachments, prompt.File{Path: f.Path, Size: humanize.Bytes(uint64(f.Size))})
 	}
 	scene.MoreAttachments = len(files) - len(scene.Attachments)
 	return scene, err
+}
+
+// Pins returns the commits that the case's investigation read, or for a task those that its change starts from.
+func Pins(c *cases.Case) (pins []Pin) {
+	for _, r := range c.Repos {
+		if r.Commit != "" && c.Investigation != nil {
+			pins = append(pins, Pin{r.Name, r.Commit})
+		}
+	}
+	if c.Investigation == nil {
+		for _, base := range c.Fix.Bases {
+			pins = append(pins, Pin{base.Repo, base.Commit})
+		}
+	}
+	return pins
 }
 
 // View checks the pinned repositories out, and connects the project's tool servers, all at once.
@@ -87,7 +102,7 @@ func (w *Workspace) View(ctx context.Context, c *cases.Case, pins []Pin) (View, 
 	for _, repo := range scene.Repos {
 		view.Dirs = append(view.Dirs, repo.Dir)
 	}
-	view.Dirs = append(view.Dirs, w.home.Case(c.ID).Path(home.AttachmentsDir))
+	view.Dirs = append(view.Dirs, scene.AttachmentsDir)
 	for i, failure := range failures {
 		if failure != nil {
 			view.Down = append(view.Down, agent.Call{Tool: servers[i], Output: failure.Error(), Failed: true})
@@ -100,6 +115,11 @@ func (w *Workspace) View(ctx context.Context, c *cases.Case, pins []Pin) (View, 
 // Checkout returns the shared, read-only tree of a commit.
 func (w *Workspace) Checkout(ctx context.Context, r *Repo, commit string) (prompt.Repo, error) {
 	shown := prompt.Repo{Name: r.Name, Commit: commit, Dir: w.home.Path("checkouts", commit, r.Name)}
+	if _, err := os.Stat(shown.Dir); err != nil && !r.Clone.Has(ctx, commit) { // the case began on another machine
+		if _, err := r.FetchPinned(ctx, commit); err != nil {
+			return shown, err
+		}
+	}
 	if err := r.Clone.Checkout(ctx, commit, shown.Dir); err != nil {
 		return shown, fmt.Errorf("check out %s: %w", r.Name, err)
 	}

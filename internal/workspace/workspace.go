@@ -5,17 +5,15 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"casework/internal/cases"
 	"casework/internal/config"
+	"casework/internal/forge/connect"
 	"casework/internal/gateway"
-	"casework/internal/git"
 	"casework/internal/home"
 	"casework/internal/text"
 )
@@ -27,13 +25,14 @@ type Workspace struct {
 
 	mu      sync.Mutex
 	servers map[serverName]*gateway.Upstream // kept warm between runs
+	forges  map[string]*connect.Service      // each has its rate limit and caches
 }
 
 type serverName struct{ project, name string }
 
 // New returns a workspace.
 func New(h home.Home, cfg *config.Config) *Workspace {
-	return &Workspace{home: h, config: cfg, servers: map[serverName]*gateway.Upstream{}}
+	return &Workspace{home: h, config: cfg, servers: map[serverName]*gateway.Upstream{}, forges: map[string]*connect.Service{}}
 }
 
 // Close ends the tool servers.
@@ -56,68 +55,6 @@ func (w *Workspace) Server(project, name string) *gateway.Upstream {
 		w.servers[key] = gateway.NewUpstream(name, w.config.Projects[project].MCP[name])
 	}
 	return w.servers[key]
-}
-
-// A Repo is one of a case's repositories, with casework's clone of it.
-type Repo struct {
-	cases.Repo
-	Settings config.Repo
-	Clone    *git.Clone
-	Cache    string // for dependencies and build products
-}
-
-// Repo opens one of a case's repositories.
-func (w *Workspace) Repo(ctx context.Context, c *cases.Case, name string) (*Repo, error) {
-	r := &Repo{Repo: c.Repo(name), Settings: w.config.Projects[c.Project].Repos[name]}
-	source := r.Path
-	if source == "" {
-		source = r.Settings.URL
-	}
-	if source == "" {
-		return nil, cases.Failed{
-			Cause:  fmt.Sprintf("the configuration has no repository %s in the project %s", name, c.Project),
-			Remedy: "give the same --config as when the case was opened",
-		}
-	}
-	dir := w.home.Repo(name, source)
-	r.Cache = filepath.Join(dir, "cache")
-	var err error
-	r.Clone, err = git.Open(ctx, filepath.Join(dir, "clone.git"), git.Remote{URL: source})
-	return r, err
-}
-
-// Target returns the branch that a change to the repository is for.
-func (r *Repo) Target(ctx context.Context) (string, error) {
-	switch {
-	case r.Path != "" && r.Ref == "": // a detached HEAD
-		return r.Commit, nil
-	case r.Path != "":
-		return r.Ref, nil
-	case r.Settings.Target != "":
-		return r.Settings.Target, nil
-	}
-	branch, err := r.Clone.DefaultBranch(ctx)
-	return branch, r.Trouble(err)
-}
-
-// Fetch returns the commit that ref now names.
-func (r *Repo) Fetch(ctx context.Context, ref string) (string, error) {
-	commit, err := r.Clone.Fetch(ctx, ref)
-	return commit, r.Trouble(err)
-}
-
-// Trouble explains an error from the repository's remote.
-func (r *Repo) Trouble(err error) error {
-	cause := fmt.Sprintf("repository %s: %v", r.Name, err)
-	switch {
-	case errors.Is(err, git.ErrNetwork):
-		return cases.Failed{Cause: cause, Remedy: "check the network and the repository's url", Passing: true}
-	case errors.Is(err, git.ErrAuth):
-		return cases.Failed{Cause: cause, Remedy: "renew the key or token that git uses for it", Passing: true}
-	case errors.Is(err, git.ErrNotFound), errors.Is(err, git.ErrNotRepository):
-		return cases.Failed{Cause: cause, Remedy: "put it back, or correct its url, target and deployed_ref"}
-	}
-	return err
 }
 
 // Document reads one of a project's own files, afresh each time. With no path it returns the built-in text.

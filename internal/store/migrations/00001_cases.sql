@@ -67,6 +67,7 @@ CREATE TABLE spending (
     role    TEXT NOT NULL,
     at      BIGINT NOT NULL,
     usd     DOUBLE PRECISION NOT NULL,
+    seconds DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (case_id, run)
 );
 CREATE INDEX spending_at ON spending (at);

@@ -1,0 +1,100 @@
+package fix
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"casework/internal/cases"
+	"casework/internal/forge"
+	"casework/internal/shepherd"
+	"casework/internal/workspace"
+)
+
+// Look reads the present state of each of the case's open merge requests.
+func (s *Steps) Look(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	done := cases.Looked{Hints: c.Watch.Hints, Sights: map[string]shepherd.Sight{}}
+	for _, change := range c.OpenMRs() {
+		repo, err := s.Workspace.Repo(ctx, c, change.Base.Repo)
+		if err != nil {
+			return nil, err
+		}
+		// While only a pipeline is awaited, one cheap call tells whether a whole look is worth making.
+		if c.Watch.Hints == c.Watch.Seen && change.MR.Waiting {
+			if ci, err := repo.Forge.Checks(ctx, change.MR.Head); err == nil && ci.State == forge.CIPending {
+				continue
+			}
+		}
+		if done.Sights[repo.Name], err = look(ctx, repo, change); err != nil {
+			return nil, repo.Trouble(err)
+		}
+	}
+	return done, nil
+}
+
+func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sight shepherd.Sight, err error) {
+	var both errgroup.Group
+	var unreachable error
+	both.Go(func() error {
+		sight.Branch, unreachable = repo.Clone.RemoteHead(ctx, change.Base.Branch)
+		return nil
+	})
+	both.Go(func() (err error) {
+		if sight.MR, err = repo.Forge.Look(ctx, change.MR.Number); err == nil && sight.MR.CI.State == forge.CIFailed {
+			sight.Target, err = repo.Forge.Checks(ctx, change.Base.Target)
+		}
+		return err
+	})
+	if err := both.Wait(); err != nil || sight.MR.State != forge.Open {
+		return sight, err
+	}
+	if unreachable != nil || sight.Branch == "" || sight.Branch == change.MR.Head {
+		return sight, unreachable
+	}
+	if sight.Branch, err = repo.Clone.Fetch(ctx, change.Base.Branch); err != nil {
+		return sight, err
+	}
+	kept, err := repo.Clone.IsAncestor(ctx, change.MR.Head, sight.Branch)
+	if sight.Rewritten = !kept; !repo.Clone.Has(ctx, change.MR.Head) { // only a rewrite leaves it out of the fetch
+		return sight, nil
+	}
+	return sight, err
+}
+
+// MarkReady ends the draft of a merge request that CI has passed.
+func (s *Steps) MarkReady(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	change, site, err := s.active(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return cases.MarkedReady{}, site.Trouble(site.Forge.Edit(ctx, change.MR.Number, forge.Edit{Ready: true}))
+}
+
+// Merge merges at an operator's word. Approvals are for the forge's own rules to demand.
+func (s *Steps) Merge(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	change := c.Fix.Change(c.Watch.Merge)
+	repo, err := s.Workspace.Repo(ctx, c, change.Base.Repo)
+	if err != nil {
+		return nil, err
+	}
+	mr, err := repo.Forge.Look(ctx, change.MR.Number)
+	switch {
+	case err != nil:
+		return nil, repo.Trouble(err)
+	case mr.State == forge.Merged:
+		return cases.MergeTried{}, nil
+	case mr.State != forge.Open:
+		return cases.MergeTried{Refusal: "it is no longer open."}, nil
+	case mr.Head != change.MR.Head:
+		return cases.MergeTried{Refusal: "it has new commits. Look at them, and ask again."}, nil
+	case !slices.Contains([]forge.CIState{forge.CIPassed, forge.CINone}, mr.CI.State):
+		return cases.MergeTried{Refusal: "its CI is " + string(mr.CI.State) + ". To merge it all the same, do so on the forge."}, nil
+	}
+	err = repo.Forge.Merge(ctx, mr.Number, mr.Head)
+	if refused, ok := errors.AsType[*forge.RefusedError](err); ok {
+		return cases.MergeTried{Refusal: refused.Reason}, nil
+	}
+	return cases.MergeTried{}, repo.Trouble(err)
+}

@@ -1,0 +1,152 @@
+package fix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"casework/internal/cases"
+	"casework/internal/forge"
+	"casework/internal/git"
+	"casework/internal/proof"
+	"casework/internal/secret"
+	"casework/internal/text"
+)
+
+// A rebasing is one go at bringing a commit up to date, by rule or with the agent.
+type rebasing struct {
+	*site
+	change *cases.Change
+	lease  string // what the branch holds
+	from   string // the commit to push, on top of that
+	onto   string // the target
+}
+
+// startRebase fetches the branch and its target. It returns nil if people have overtaken the work.
+func (s *Steps) startRebase(ctx context.Context, c *cases.Case) (*rebasing, error) {
+	change, site, err := s.active(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	r := &rebasing{site: site, change: change, from: change.Push.From}
+	if r.onto, err = site.Fetch(ctx, change.Base.Target); err != nil || change.MR == nil {
+		return r, err
+	}
+	if ref, err := site.Forge.Find(ctx, change.Base.Branch, change.Base.Target); errors.Is(err, forge.ErrNotFound) || err == nil && ref.State != forge.Open {
+		return nil, nil
+	} else if err != nil {
+		return nil, site.Trouble(err)
+	}
+	r.lease, err = site.Clone.Fetch(ctx, change.Base.Branch)
+	switch {
+	case errors.Is(err, git.ErrNotFound):
+		return nil, nil
+	case err != nil || r.lease == change.MR.Head:
+		return r, site.Trouble(err)
+	case r.from == change.MR.Head:
+		return nil, nil
+	}
+	// People have pushed meanwhile. Their commits stay, and casework's goes after them if it fits there.
+	if added, err := site.Clone.IsAncestor(ctx, change.MR.Head, r.lease); !added {
+		return nil, err
+	}
+	if err := site.tree().Reset(ctx, r.from, git.KeepIgnored); err != nil {
+		return nil, err
+	}
+	result, err := site.tree().Rebase(ctx, r.lease, author(site.Settings))
+	if r.from = result.Head; err != nil || result.Head == "" {
+		return nil, errors.Join(err, site.tree().Abort(ctx))
+	}
+	return r, nil
+}
+
+// Rebase is the rule: it puts the commit on top of the target, and checks whatever that has changed.
+func (s *Steps) Rebase(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	r, err := s.startRebase(ctx, c)
+	if r == nil || err != nil {
+		return cases.Rebased{Overtaken: true}, err
+	}
+	result := git.Rebased{Head: r.from}
+	if current, err := r.Clone.IsAncestor(ctx, r.onto, r.from); err != nil {
+		return nil, err
+	} else if !current {
+		if err := r.tree().Reset(ctx, r.from, git.KeepIgnored); err != nil {
+			return nil, err
+		}
+		if result, err = r.tree().Rebase(ctx, r.onto, author(r.Settings)); err != nil {
+			return nil, err
+		}
+	}
+	if result.Head != "" {
+		return s.conclude(ctx, c, r, result.Head)
+	}
+	done, err := r.failed(ctx, fmt.Sprintf("It conflicts with %s in %s.", r.change.Base.Target, strings.Join(result.Conflicts, ", ")))
+	done.Hopeless = len(s.sensitive(r.site, result.Conflicts)) > 0
+	return done, err
+}
+
+// failed leaves the worktree clean, and says what went wrong.
+func (r *rebasing) failed(ctx context.Context, problem string) (cases.Rebased, error) {
+	status, _ := r.tree().Status(ctx) // there is none if no rebase was needed
+	if status == "" {
+		return cases.Rebased{Problem: problem, Status: "nothing to commit, working tree clean"}, nil
+	}
+	return cases.Rebased{Problem: problem, Status: status}, r.tree().Abort(ctx)
+}
+
+// conclude checks the result of a rebase, whoever made it.
+func (s *Steps) conclude(ctx context.Context, c *cases.Case, r *rebasing, tip string) (cases.Rebased, error) {
+	done := cases.Rebased{Tip: tip, Lease: r.lease}
+	if tip == r.change.Push.From { // it has been checked as it is
+		return done, nil
+	}
+	_, setupAt, err := r.trusted(ctx, r.onto, tip)
+	if err != nil {
+		return done, err
+	}
+	command := r.change.Edit.TestCommand
+	if duty := r.change.Duty; duty != nil && duty.Draft != nil {
+		command = duty.Draft.Edit.TestCommand
+	}
+	result, err := r.prove(ctx, proof.Claim{Base: r.onto, SetupAt: setupAt, Commit: tip, TestCommand: command})
+	if err != nil {
+		return done, err
+	}
+	if result.Outcome != proof.Passed && r.change.Overruled == "" {
+		done, err = r.failed(ctx, "On top of "+r.change.Base.Target+" the change fails its checks.\n"+text.Clip(result.Feedback(), 4000))
+		done.Hopeless = result.Outcome == proof.CannotStart
+		return done, err
+	}
+	return done, r.keep(ctx, r.onto, tip)
+}
+
+// Push pushes the commit that the rebase made, with a lease on what the branch held then.
+func (s *Steps) Push(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	change, site, err := s.active(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	push, branch := change.Push, change.Base.Branch
+	switch err := site.Clone.Push(ctx, push.Tip, branch, push.Lease); {
+	case errors.Is(err, git.ErrRejected):
+		return cases.Pushed{Refusal: text.Clip(secret.Scrub(err.Error()), 2000)}, nil
+	case !errors.Is(err, git.ErrStaleLease):
+		return cases.Pushed{}, site.Trouble(err)
+	}
+	// An earlier attempt may have got through, and been built upon since.
+	if head, err := site.Clone.Fetch(ctx, branch); err == nil {
+		if arrived, err := site.Clone.IsAncestor(ctx, push.Tip, head); arrived || err != nil {
+			return cases.Pushed{}, err
+		}
+	} else if !errors.Is(err, git.ErrNotFound) {
+		return nil, site.Trouble(err)
+	}
+	if change.MR == nil {
+		return nil, cases.Failed{
+			Cause:  fmt.Sprintf("%s already has a branch %s, with other commits", site.Name, branch),
+			Remedy: "rename or delete that branch, and retry the case",
+		}
+	}
+	return cases.Pushed{Stale: true}, nil
+}

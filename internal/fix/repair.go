@@ -1,0 +1,170 @@
+package fix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/forge"
+	"casework/internal/prompt"
+	"casework/internal/proof"
+	"casework/internal/report"
+	"casework/internal/secret"
+	"casework/internal/shepherd"
+	"casework/internal/style"
+	"casework/internal/talk"
+	"casework/internal/turn"
+)
+
+// Reproduce runs the checks on an MR whose CI has failed. If they pass here, the failed jobs get one more run.
+func (s *Steps) Reproduce(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	change, site, err := s.active(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	fork, setupAt, err := site.trustedNow(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	result, err := site.prove(ctx, proof.Claim{Base: fork, SetupAt: setupAt, Commit: change.MR.Head, TestCommand: change.Edit.TestCommand})
+	if err != nil || result.Outcome != proof.Passed && result.Outcome != proof.CannotStart {
+		return cases.Reproduced{}, err
+	}
+	// An earlier attempt, or a person, may have rerun them already.
+	mr, err := site.Forge.Look(ctx, change.MR.Number)
+	if err != nil {
+		return nil, site.Trouble(err)
+	}
+	var done cases.Reproduced
+	for _, job := range change.Duty.Jobs {
+		if slices.ContainsFunc(mr.CI.Failed, func(j forge.Job) bool { return j.ID == job.ID }) {
+			err = site.Forge.Rerun(ctx, job)
+		}
+		if _, refused := errors.AsType[*forge.RefusedError](err); err == nil {
+			done.Rerun = append(done.Rerun, job.ID)
+		} else if !refused {
+			return nil, site.Trouble(err)
+		}
+		err = nil
+	}
+	return done, nil
+}
+
+// Repair has the agent mend failed CI, or address review notes, in a conversation about nothing else.
+func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	change, site, err := s.active(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	duty, draft := change.Duty, change.Duty.Draft
+	brief := prompt.Mend{
+		Repo: site.Name, Task: c.Fix.Task, TestCommand: change.Edit.TestCommand, LastFailure: change.LastFailure, Requests: duty.Requests,
+	}
+	var logs errgroup.Group
+	logs.Go(func() (err error) {
+		brief.Logs, err = jobLogs(ctx, site, duty.Jobs)
+		return err
+	})
+	fork, setupAt, err := site.trustedNow(ctx, change)
+	if err := errors.Join(err, logs.Wait()); err != nil {
+		return nil, err
+	}
+	setupAt = cmp.Or(draft.SetupAt, setupAt)
+	view, err := s.enter(ctx, c, site, setupAt, draft.Head())
+	if err != nil {
+		return nil, err
+	}
+	brief.Scene = view.Scene
+	if brief.Diff, err = site.Clone.Patch(ctx, fork, change.MR.Head); err != nil {
+		return nil, err
+	}
+	var notes []string
+	for _, request := range duty.Requests {
+		notes = append(notes, request.ID)
+	}
+	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief), func(r report.Repair) error { return r.Answers(notes) })
+	if err != nil {
+		return nil, err
+	}
+	answer, purpose := reply.Answer, "Repair CI"
+	if duty.Work == shepherd.AddressReview {
+		purpose = "Address review notes"
+	}
+	edit := report.Edit{
+		Title: cmp.Or(answer.Title, purpose), Description: answer.Description, TestCommand: cmp.Or(answer.TestCommand, change.Edit.TestCommand),
+	}
+	edited, err := s.collect(ctx, c, site, setupAt, edit, reply.Conversation)
+	return cases.Repaired{Edited: edited, SetupAt: setupAt, Replies: answer.Replies}, err
+}
+
+// One fault often fails many jobs alike, so the first few are enough.
+const (
+	mostLogs = 4
+	logBytes = 16_000
+)
+
+func jobLogs(ctx context.Context, site *site, jobs []forge.Job) ([]prompt.JobLog, error) {
+	logs := make([]prompt.JobLog, min(len(jobs), mostLogs))
+	var group errgroup.Group
+	for i := range logs {
+		group.Go(func() error {
+			logs[i] = prompt.JobLog{Job: jobs[i].Name, Text: "(The forge has no log for it.) " + jobs[i].Summary}
+			log, err := site.Forge.JobLog(ctx, jobs[i])
+			if _, refused := errors.AsType[*forge.RefusedError](err); refused || errors.Is(err, forge.ErrNotFound) {
+				return nil
+			} else if err != nil {
+				return site.Trouble(err)
+			}
+			defer log.Close()
+			logs[i].Text = secret.Scrub(forge.FailingPart(log, logBytes))
+			return nil
+		})
+	}
+	return logs, group.Wait()
+}
+
+// Answer posts the replies to review notes. Each is marked with its note, so none is posted twice.
+func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	change, site, err := s.active(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	mr, err := site.Forge.Look(ctx, change.MR.Number)
+	if err != nil {
+		return nil, site.Trouble(err)
+	}
+	var transcript strings.Builder
+	for _, request := range change.Duty.Requests {
+		reply := change.Duty.Replies[slices.IndexFunc(change.Duty.Replies, func(r report.NoteReply) bool { return r.Note == request.ID })]
+		fmt.Fprintf(&transcript, "## %s, reviewing %s\n\n%s\n\n## casework (%s)\n\n%s\n\n", request.Author.Name, change.Name(), request.Body, reply.Kind, reply.Text)
+		if reply.Kind == report.ReplyNone || mr.Marked(request.ID) || mr.State == forge.Gone {
+			continue
+		}
+		err := site.Forge.Reply(ctx, mr.Number, request.Discussion, replyText(reply, change.Pushed)+"\n\n"+forge.Mark(request.ID))
+		// A discussion that has been deleted or locked takes no answer.
+		if _, refused := errors.AsType[*forge.RefusedError](err); err != nil && !refused && !errors.Is(err, forge.ErrNotFound) {
+			return nil, site.Trouble(err)
+		}
+	}
+	written, err := talk.Transcribe(s.Home.Case(c.ID), c, transcript.String())
+	return cases.NotesAnswered{Transcript: written}, err
+}
+
+// replyText says first, in casework's words, what really happened.
+func replyText(reply report.NoteReply, pushed string) string {
+	switch reply.Kind {
+	case report.ReplyDone:
+		return "Done in " + pushed + ".\n\n" + style.Inert(reply.Text)
+	case report.ReplyAnswer:
+		return style.Inert(reply.Text) + "\n\nNo code was changed for this note."
+	default:
+		return "This is for the on-call engineer to decide, and has been passed to them. No code was changed for this note."
+	}
+}

@@ -1,0 +1,64 @@
+package talk
+
+import (
+	"context"
+	"fmt"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/home"
+	"casework/internal/prompt"
+	"casework/internal/report"
+	"casework/internal/style"
+	"casework/internal/text"
+	"casework/internal/turn"
+	"casework/internal/writeup"
+)
+
+// Consolidate folds the new transcripts into ANALYSIS.md and TASK.md. The old versions go to history/.
+func (s *Steps) Consolidate(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	folder := s.Home.Case(c.ID)
+	read := func(name string) string {
+		content, _ := text.ReadFile(folder.Path(name)) // a task has no analysis
+		return content
+	}
+	brief := prompt.Consolidate{Analysis: read(home.AnalysisFile), Task: read(home.TaskFile)}
+	for _, transcript := range Documents(folder, TranscriptFiles(c, c.Talk.Folded)...) {
+		brief.Transcripts = append(brief.Transcripts, transcript.Text)
+	}
+	reply, err := turn.Ask[report.Consolidation](ctx, s.Runner, c, turn.Turn{Role: agent.Consolidator, Brief: brief, Time: s.Config.FollowUp.Time}, nil)
+	if err != nil {
+		return nil, err
+	}
+
+	files := []struct{ name, old, new string }{
+		{home.AnalysisFile, brief.Analysis, reply.Answer.Analysis},
+		{home.TaskFile, brief.Task, reply.Answer.Task},
+	}
+	for _, f := range files {
+		switch {
+		case 2*len(f.new) < len(f.old):
+			return cases.Consolidated{Refused: fmt.Sprintf("%s would have shrunk from %d to %d bytes", f.name, len(f.old), len(f.new))}, nil
+		case read(f.name) != f.old:
+			return cases.Consolidated{Refused: f.name + " was edited meanwhile"}, nil
+		}
+	}
+	done := cases.Consolidated{TaskDigest: c.TaskDigest, Afresh: s.grownLong(c)}
+	for _, f := range files {
+		// An approval is of what the operator was shown, so a plan that waits for one stays whole.
+		if f.old == "" || f.name == home.TaskFile && c.Investigation == nil && !c.Fix.Approved {
+			continue
+		}
+		if err := folder.Write(fmt.Sprintf("history/%03d-%s", c.Step.Seq, f.name), f.old); err != nil {
+			return nil, err
+		}
+		updated := writeup.WithActions(style.Inert(f.new), f.old)
+		if err := folder.Write(f.name, updated); err != nil {
+			return nil, err
+		}
+		if f.name == home.TaskFile {
+			done.TaskDigest = home.Digest(updated)
+		}
+	}
+	return done, nil
+}

@@ -1,0 +1,132 @@
+// Package talk runs the steps that follow a case's result: answering operators, folding those conversations into the
+// case's files, and checking after a merge that the problem is gone.
+package talk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/home"
+	"casework/internal/prompt"
+	"casework/internal/report"
+	"casework/internal/style"
+	"casework/internal/text"
+	"casework/internal/turn"
+	"casework/internal/workspace"
+)
+
+// Steps has a method for each step.
+type Steps struct {
+	*turn.Runner
+	Workspace *workspace.Workspace
+}
+
+// TranscriptFile names a case's nth transcript, from 1.
+func TranscriptFile(n int) string { return fmt.Sprintf("followup_transcript_%d.md", n) }
+
+// Transcribe writes the case's next transcript.
+func Transcribe(folder home.Folder, c *cases.Case, markdown string) (cases.Transcript, error) {
+	return cases.Transcript{Bytes: len(markdown)}, folder.Write(TranscriptFile(c.Talk.Transcripts+1), style.Inert(markdown))
+}
+
+// Documents returns those of a case's files that exist.
+func Documents(folder home.Folder, names ...string) (found []prompt.Guide) {
+	for _, name := range names {
+		if content, err := text.ReadFile(folder.Path(name)); err == nil {
+			found = append(found, prompt.Guide{Name: name, Text: content})
+		}
+	}
+	return found
+}
+
+// TranscriptFiles names a case's transcripts after the first few.
+func TranscriptFiles(c *cases.Case, after int) (names []string) {
+	for n := after + 1; n <= c.Talk.Transcripts; n++ {
+		names = append(names, TranscriptFile(n))
+	}
+	return names
+}
+
+// FollowUp answers what operators have said since the agent last ran.
+func (s *Steps) FollowUp(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	view, err := s.Workspace.View(ctx, c, workspace.Pins(c))
+	if err != nil {
+		return nil, err
+	}
+	folder := s.Home.Case(c.ID)
+	brief, resume := prompt.FollowUp{Scene: view.Scene, Standing: standing(c)}, c.Talk.Conversation
+	if resume == "" && !c.Talk.Afresh && c.Investigation != nil {
+		resume = c.Investigation.Conversation
+	}
+	if resume == "" || !s.SameAgent(agent.FollowUp, agent.Investigator) && resume != c.Talk.Conversation {
+		names := slices.Concat([]string{home.AnalysisFile, home.TaskFile, home.MRFile}, TranscriptFiles(c, c.Talk.Folded))
+		resume, brief.Documents = "", append(Documents(folder, names...), prompt.Guide{Name: "Title", Text: c.Title})
+	}
+	if c.MayAmend() {
+		brief.Actions = c.Investigation.Actions()
+	}
+	reply, err := turn.Ask(ctx, s.Runner, c, turn.Turn{
+		Role: agent.FollowUp, Brief: brief, Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools,
+		Time: s.Config.FollowUp.Time, Thread: "follow-up", Resume: resume,
+	}, func(f report.FollowUp) error { return checkActions(c, f.Actions) })
+	if err != nil {
+		return nil, err
+	}
+
+	var exchange strings.Builder
+	for _, r := range c.Replies {
+		who := "The reporter"
+		if r.Operator {
+			who = "An operator"
+		}
+		fmt.Fprintf(&exchange, "## %s\n\n%s\n\n", who, r.Text)
+	}
+	fmt.Fprintf(&exchange, "## casework\n\n%s\n", reply.Answer.Reply)
+	transcript, err := Transcribe(folder, c, exchange.String())
+	transcript.Urgent = reply.Answer.Decision || cases.NamesCommit(exchange.String())
+	return cases.FollowedUp{Answer: reply.Answer, Transcript: transcript, Conversation: reply.Conversation, Heard: len(c.Replies)}, err
+}
+
+func checkActions(c *cases.Case, actions []report.Action) error {
+	if len(actions) > 0 && !c.MayAmend() {
+		return errors.New("the actions can no longer be changed; leave `actions` out, and say so in your reply")
+	}
+	for _, a := range actions {
+		if v := a.Verify; a.Kind.IsFix() && (v.Description == "" || v.Expected == "" || v.Timing == "") {
+			return fmt.Errorf("the action %q needs all three parts of verify_action", text.Line(a.Description, 60))
+		}
+	}
+	return nil
+}
+
+func standing(c *cases.Case) string {
+	parts := []string{"it is " + strings.ReplaceAll(string(c.State), "_", " ") + "."}
+	if c.Question != nil {
+		parts = append(parts, c.Question.Text)
+	}
+	if c.Fix != nil && c.Fix.Branch != "" {
+		for _, change := range c.Fix.Changes {
+			where := "the branch " + change.Base.Branch
+			if change.MR != nil {
+				where = change.MR.URL + " (" + string(change.MR.State) + ")"
+			}
+			parts = append(parts, fmt.Sprintf("The change to %s, %q, is %s. %s", change.Base.Repo, change.Edit.Title, where, change.Verdict()))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// longConversation is the size past which a conversation starts afresh, once the files hold what it said.
+const longConversation = 1 << 20
+
+func (s *Steps) grownLong(c *cases.Case) bool {
+	info, err := os.Stat(s.Home.Case(c.ID).Path(cmp.Or(c.Talk.Conversation, "none")))
+	return err == nil && info.Size() > longConversation
+}
