@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -19,12 +20,12 @@ const (
 
 var (
 	// Test runners and compilers print these for a failure, and little else does.
-	failureWords = []string{
+	failureWords = newWords(
 		"FAIL", "panic:", "panicked at", "Traceback (most", "AssertionError", "fatal error", ": error", "error[E",
 		"##[error]", "npm ERR!", "not ok ", "DATA RACE", "Failures:", "●", "✗", "✕",
-	}
+	)
 	// Passing tests print these too. They lack their first letter, which comes in either case.
-	troubleWords = []string{"rror", "RROR", "ailed", "xception", "atal", "undefined"}
+	troubleWords = newWords("rror", "RROR", "ailed", "xception", "atal", "ndefined")
 )
 
 // FailingPart returns at most limit bytes of a job's log, as plain text: no escape codes, section markers or
@@ -40,11 +41,11 @@ func FailingPart(log io.Reader, limit int) string {
 	for text := range cleanLines(log, min(maxLineBytes, limit/4)) {
 		count++
 		l := logLine{count, text}
-		failure := containsAny(text, failureWords)
+		failure := failureWords.in(text)
 		if first.bytes < first.budget {
 			first.follow(l, failure, end.lines)
 		}
-		trouble.follow(l, failure || containsAny(text, troubleWords), end.lines)
+		trouble.follow(l, failure || troubleWords.in(text), end.lines)
 		trouble.dropOldest()
 		end.add(l)
 		end.dropOldest()
@@ -90,8 +91,31 @@ func cleanLines(log io.Reader, width int) iter.Seq[string] {
 	}
 }
 
-func containsAny(s string, words []string) bool {
-	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(s, w) })
+// words finds any of up to 32 words in one pass. Bit i of at[n][c] says that byte n of word i is c.
+type words struct {
+	list []string
+	at   [3][256]uint32
+}
+
+func newWords(list ...string) *words {
+	w := &words{list: list}
+	for i, word := range list {
+		for n := range w.at {
+			w.at[n][word[n]] |= 1 << i
+		}
+	}
+	return w
+}
+
+func (w *words) in(s string) bool {
+	for i := 0; i+2 < len(s); i++ {
+		for maybe := w.at[0][s[i]] & w.at[1][s[i+1]] & w.at[2][s[i+2]]; maybe != 0; maybe &= maybe - 1 {
+			if strings.HasPrefix(s[i:], w.list[bits.TrailingZeros32(maybe)]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 type logLine struct {

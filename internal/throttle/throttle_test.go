@@ -120,7 +120,7 @@ func TestLongLimitHoldsEveryCaller(t *testing.T) {
 						w.Header().Set(k, v)
 					}
 					w.WriteHeader(c.status)
-					io.WriteString(w, c.body)
+					fmt.Fprint(w, c.body)
 				}), 100, 10)
 				_, _ = send(t.Context(), rt, "GET", "/", "", "")
 				_, err := send(t.Context(), rt, "GET", "/other", "", "")
@@ -140,7 +140,7 @@ func TestLongLimitHoldsEveryCaller(t *testing.T) {
 func TestPlainRefusalPassesThrough(t *testing.T) {
 	rt := New(service(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
-		io.WriteString(w, "not yours")
+		fmt.Fprint(w, "not yours")
 	}), 100, 10)
 	for range 2 {
 		if got, err := send(t.Context(), rt, "GET", "/", "", ""); got != "403 not yours" {
@@ -160,7 +160,7 @@ func TestConditionalRequests(t *testing.T) {
 		}
 		w.Header().Set("ETag", tag)
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, content)
+		fmt.Fprint(w, content)
 	}), 1e6, 100)
 	expect := func(path, token string, wantUnchanged int) {
 		t.Helper()

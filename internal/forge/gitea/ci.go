@@ -75,6 +75,9 @@ func actionsPage(address string) string {
 // JobLog never fetches a status's own link, which anyone's CI may have pointed anywhere.
 func (r *repository) JobLog(ctx context.Context, job forge.Job) (io.ReadCloser, error) {
 	id, err := r.actionsJob(ctx, job)
+	if adapter.Refused(err) {
+		job.Summary += "\nThere is no log, because this version of Gitea lists workflow runs only to a repository's owners."
+	}
 	if adapter.Hidden(err) {
 		return adapter.Summary(job), nil
 	}
@@ -84,24 +87,35 @@ func (r *repository) JobLog(ctx context.Context, job forge.Job) (io.ReadCloser, 
 	return r.site.Log(ctx, fmt.Sprintf("/repos/%s/%s/actions/jobs/%d/logs", r.owner, r.name, id), job)
 }
 
-// actionsJob finds the job behind a status by their common page, since the numbers in its address are not ids.
+// actionsJob finds the job behind a status by their common page. The number in that page's address may be the run's
+// id, or only its number within the repository.
 func (r *repository) actionsJob(ctx context.Context, job forge.Job) (int64, error) {
-	var status int64
+	var status, run int64
 	var commit string
 	page := actionsPage(job.URL)
-	if _, err := fmt.Sscanf(job.ID, statusID, &status, &commit); err != nil || page == "" {
+	_, idErr := fmt.Sscanf(job.ID, statusID, &status, &commit)
+	_, pageErr := fmt.Sscanf(page, "%d/jobs/", &run)
+	if idErr != nil || pageErr != nil {
 		return 0, forge.ErrNotFound
+	}
+	if id, err := r.jobOfRun(ctx, run, page); !adapter.Hidden(err) {
+		return id, err
 	}
 	runs, err := collect(func(options sdk.ListOptions) ([]*sdk.ActionWorkflowRun, *sdk.Response, error) {
 		got, resp, err := r.api(ctx).ListRepoActionRuns(r.owner, r.name, sdk.ListRepoActionRunsOptions{ListOptions: options, HeadSHA: commit})
 		return cmp.Or(got, &sdk.ActionWorkflowRunsResponse{}).WorkflowRuns, resp, err
 	})
-	i := slices.IndexFunc(runs, func(run *sdk.ActionWorkflowRun) bool { return strings.HasPrefix(page, actionsPage(run.HTMLURL)+"/") })
-	if i < 0 {
-		return 0, cmp.Or(err, forge.ErrNotFound)
+	for _, listed := range runs {
+		if listed.RunNumber == run {
+			return r.jobOfRun(ctx, listed.ID, page)
+		}
 	}
+	return 0, cmp.Or(err, forge.ErrNotFound)
+}
+
+func (r *repository) jobOfRun(ctx context.Context, run int64, page string) (int64, error) {
 	jobs, err := collect(func(options sdk.ListOptions) ([]*sdk.ActionWorkflowJob, *sdk.Response, error) {
-		got, resp, err := r.api(ctx).ListRepoActionRunJobs(r.owner, r.name, runs[i].ID, sdk.ListRepoActionJobsOptions{ListOptions: options})
+		got, resp, err := r.api(ctx).ListRepoActionRunJobs(r.owner, r.name, run, sdk.ListRepoActionJobsOptions{ListOptions: options})
 		return cmp.Or(got, &sdk.ActionWorkflowJobsResponse{}).Jobs, resp, err
 	})
 	for _, j := range jobs {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/url"
 	"strings"
 
 	gh "github.com/google/go-github/v93/github"
@@ -40,7 +39,7 @@ func (r *repository) ci(ctx context.Context, head string) (forge.CI, error) {
 // statuses leaves the combined state aside, which is "pending" for a commit that has no statuses.
 func (r *repository) statuses(ctx context.Context, ref string) (commit string, checks []adapter.Check, err error) {
 	for options := fullPages; ; {
-		combined, resp, err := r.api.Repositories.GetCombinedStatus(ctx, r.owner, r.name, url.PathEscape(ref), &options)
+		combined, resp, err := r.api.Repositories.GetCombinedStatus(ctx, r.owner, r.name, ref, &options)
 		if err != nil {
 			return "", nil, err
 		}

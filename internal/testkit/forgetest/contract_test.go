@@ -229,14 +229,15 @@ func TestFaultsAndPages(t *testing.T) {
 
 		many := 101 // one more than a page
 		if s.Kind == forge.Gitea {
-			many = 51
+			many = giteaPageSize + 1
 		}
 		for i := range many {
 			s.Comment(n, Reviewer, fmt.Sprint("Note ", i))
+			s.RequestChanges(n, Reviewer, fmt.Sprint("Review ", i))
 			s.Report(s.head, Result{Job: fmt.Sprint("job ", i), State: forge.CIFailed, Outside: i%2 == 0 && s.Kind == forge.GitHub})
 		}
 		mr := s.look(n)
-		equal(t, "notes and jobs", []int{len(mr.Discussions), len(mr.CI.Failed)}, []int{many, many})
+		equal(t, "notes and jobs", []int{len(mr.Discussions), len(s.Notes(n)), len(mr.CI.Failed)}, []int{2 * many, 2 * many, many})
 
 		s.Fail(Fault{With: RateLimited, Times: 1, RetryAfter: 10 * time.Minute})
 		before := len(s.Calls())

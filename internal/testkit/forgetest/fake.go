@@ -79,12 +79,12 @@ func (a answer) send(w http.ResponseWriter) {
 	if text, isText := a.body.(string); isText {
 		w.Header().Set("Content-Type", "text/plain")
 		w.WriteHeader(a.status)
-		io.WriteString(w, text)
+		fmt.Fprint(w, text)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(a.status)
-	w.Write(encode(a.body))
+	fmt.Fprintf(w, "%s", encode(a.body))
 }
 
 func encode(v any) []byte {

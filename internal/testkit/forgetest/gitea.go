@@ -45,9 +45,9 @@ func (r giteaRepo) do(as User, call string, in, out any) {
 
 // giteaList reads all pages. path ends in "?" or "&".
 func giteaList[T any](r giteaRepo, path string) (all []T) {
-	for page := 1; len(all) == (page-1)*50; page++ {
+	for page := 1; len(all) == (page-1)*giteaPageSize; page++ {
 		var items []T
-		r.do(giteaAdmin, fmt.Sprintf("GET %slimit=50&page=%d", path, page), nil, &items)
+		r.do(giteaAdmin, fmt.Sprintf("GET %slimit=%d&page=%d", path, giteaPageSize, page), nil, &items)
 		all = append(all, items...)
 	}
 	return all
@@ -94,7 +94,9 @@ type giteaComment struct {
 
 // comments returns the comments, the texts of reviews and the comments on lines, which share one series of ids.
 func (r giteaRepo) comments(mr int) []giteaComment {
-	all := where(giteaList[giteaComment](r, fmt.Sprintf("/issues/%d/timeline?", mr)), func(c giteaComment) bool {
+	var timeline []giteaComment // without a page, as pages of it come up short
+	r.do(giteaAdmin, fmt.Sprintf("GET /issues/%d/timeline", mr), nil, &timeline)
+	all := where(timeline, func(c giteaComment) bool {
 		return (c.Type == "comment" || c.Type == "review") && c.Body != ""
 	})
 	for _, review := range giteaList[struct{ ID int }](r, fmt.Sprintf("/pulls/%d/reviews?", mr)) {

@@ -24,9 +24,10 @@ import (
 )
 
 const (
-	giteaAdmin    User = "site-admin"
-	giteaOrg           = "acme"
-	giteaPassword      = "test-pass-123"
+	giteaAdmin    = User("site-admin")
+	giteaOrg      = "acme"
+	giteaPassword = "test-pass-123"
+	giteaPageSize = 10 // small, so that a few writes fill a page
 )
 
 const giteaConfig = `RUN_USER = %[1]s
@@ -44,6 +45,8 @@ SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$10$16
+[api]
+MAX_RESPONSE_ITEMS = %[4]d
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [queue]
@@ -108,8 +111,11 @@ func startGitea(program string) (*giteaServer, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // its output says more
+		close(ended)
+	}()
 	for limit := time.After(3 * time.Minute); g.call(giteaAdmin, "GET /version", nil, nil) != nil; {
 		select {
 		case <-time.After(50 * time.Millisecond):
@@ -149,7 +155,7 @@ func prepareGitea(program string) (cmd *exec.Cmd, port int, err error) {
 	config := filepath.Join(dir, "app.ini")
 	err = errors.Join(
 		exec.Command("cp", program, filepath.Join(dir, "gitea")).Run(),
-		os.WriteFile(config, fmt.Appendf(nil, giteaConfig, owner.Username, dir, port), 0o600),
+		os.WriteFile(config, fmt.Appendf(nil, giteaConfig, owner.Username, dir, port, giteaPageSize), 0o600),
 	)
 	if os.Geteuid() == 0 {
 		uid, _ := strconv.Atoi(owner.Uid)

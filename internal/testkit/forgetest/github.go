@@ -40,8 +40,7 @@ func (g gitHub) routes() map[string]handler {
 		"POST" + issue + "/comments":           g.comment,
 		"POST" + pull + "/comments":            g.reply,
 
-		"GET" + repo + "/commits/{ref}/status":      g.combinedStatus,
-		"GET" + repo + "/commits/{ref}/check-runs":  g.checkRuns,
+		"GET" + repo + "/commits/{rest...}":         g.commitChecks,
 		"GET" + repo + "/actions/jobs/{job}/logs":   g.jobLog,
 		"POST" + repo + "/actions/jobs/{job}/rerun": g.rerun,
 	}

@@ -6,9 +6,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +39,7 @@ func startGitHub(t testing.TB) gitHub {
 		}
 		w.Header().Set("Content-Type", "text/plain")
 		for line := range strings.Lines("##[group]Running the script\n" + strings.TrimSuffix(log.(string), "\n") + "\n##[endgroup]\n") {
-			io.WriteString(w, "2026-01-02T15:04:05.1234567Z "+line)
+			fmt.Fprint(w, "2026-01-02T15:04:05.1234567Z ", line)
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -52,9 +52,9 @@ func (g gitHub) jobLog(c call) answer {
 	if job == nil {
 		return notFound
 	}
-	path := "/" + rand.Text()
-	g.logs.logs.Store(path, job.Log)
-	return answer{status: http.StatusFound, header: http.Header{"Location": {g.logs.url + path}}, body: ""}
+	key := "/" + rand.Text()
+	g.logs.logs.Store(key, job.Log)
+	return answer{status: http.StatusFound, header: http.Header{"Location": {g.logs.url + key}}, body: ""}
 }
 
 func (gitHub) rerun(c call) answer {
@@ -70,11 +70,19 @@ func (gitHub) status(j *fakeJob) object {
 	return object{"id": j.id, "context": j.Job, "state": statusState[j.State], "description": j.description(), "target_url": outsideURL}
 }
 
-func (g gitHub) combinedStatus(c call) answer {
-	commit, found := c.repo.commit(c.PathValue("ref"))
-	if !found {
-		return notFound
+// commitChecks splits the path itself, since the name of a branch keeps its slashes.
+func (g gitHub) commitChecks(c call) answer {
+	ref, what := path.Split(c.PathValue("rest"))
+	switch commit, found := c.repo.commit(path.Clean(ref)); {
+	case found && what == "status":
+		return g.combinedStatus(c, commit)
+	case found && what == "check-runs":
+		return g.checkRuns(c, commit)
 	}
+	return notFound
+}
+
+func (g gitHub) combinedStatus(c call, commit string) answer {
 	jobs := where(c.repo.jobsOf(commit), func(j *fakeJob) bool { return j.Outside })
 	states := each(jobs, func(j *fakeJob) forge.CIState { return j.State })
 	state := forge.CIPending // also when there are none
@@ -101,11 +109,7 @@ func (gitHub) checkRun(r *fakeRepo, j *fakeJob) object {
 	return run
 }
 
-func (g gitHub) checkRuns(c call) answer {
-	commit, found := c.repo.commit(c.PathValue("ref"))
-	if !found {
-		return invalid("no commit found")
-	}
+func (g gitHub) checkRuns(c call, commit string) answer {
 	jobs := where(c.repo.jobsOf(commit), func(j *fakeJob) bool { return !j.Outside })
 	return page(c, jobs, func(j *fakeJob) object { return g.checkRun(c.repo, j) }, func(runs []object) object {
 		return object{"total_count": len(jobs), "check_runs": runs}

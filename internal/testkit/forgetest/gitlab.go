@@ -196,7 +196,7 @@ func gitLabThread(id int) string { return fmt.Sprintf("%040x", id) }
 func (g gitLab) note(n *fakeNote) object {
 	note := object{
 		"id": n.id, "type": nil, "body": n.Body, "author": g.user(n.Author), "created_at": gitLabTime(n.created),
-		"system": n.system, "noteable_type": "MergeRequest", "resolvable": false,
+		"system": n.system, "resolvable": false,
 	}
 	if n.File != "" {
 		note["type"], note["resolvable"], note["resolved"] = "DiffNote", true, n.resolved

@@ -110,7 +110,7 @@ func (g gitLab) webhook(r *fakeRepo, e event, secret string) delivery {
 	switch {
 	case e.note != nil:
 		name, payload = "Note Hook", object{"object_kind": "note", "merge_request": mr(), "object_attributes": object{
-			"id": e.note.id, "note": e.note.Body, "noteable_type": "MergeRequest",
+			"id": e.note.id, "note": e.note.Body,
 		}}
 	case e.mr != nil:
 		name, payload = "Merge Request Hook", object{"object_kind": "merge_request", "object_attributes": mr()}

@@ -30,22 +30,25 @@ type Site struct {
 	// Client signs and paces requests to the API, and turns every failure into one of forge's errors. The vendors'
 	// clients pass those on, so no adapter reads a status code.
 	Client *http.Client
+	logs   *http.Client // the same, with more time
 }
 
 // NewSite returns the connection to the API at api.
 func NewSite(api *url.URL, token string, perSecond float64) *Site {
 	perSecond = cmp.Or(perSecond, 10)
-	return &Site{API: api.String(), Token: token, Client: &http.Client{
-		Transport: &transport{api: api, token: token, paced: throttle.New(nil, perSecond, int(5*perSecond))},
-		Timeout:   callTime,
-		CheckRedirect: func(req *http.Request, via []*http.Request) error {
-			// A write that is redirected as a GET would seem to succeed.
-			if req.Method != via[0].Method || len(via) > 5 {
-				return &forge.RefusedError{Reason: "it has moved to " + req.URL.Host + req.URL.Path + "; update the address in the configuration"}
-			}
-			return nil
-		},
-	}}
+	paced := throttle.New(nil, perSecond, int(5*perSecond))
+	client := func(timeout time.Duration) *http.Client {
+		return &http.Client{Transport: &transport{api, token, paced, timeout}, CheckRedirect: checkRedirect}
+	}
+	return &Site{API: api.String(), Token: token, Client: client(callTime), logs: client(logTime)}
+}
+
+// checkRedirect stops a write that would go on as a GET, and so seem to succeed.
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	if req.Method != via[0].Method || len(via) > 5 {
+		return &forge.RefusedError{Reason: "it has moved to " + req.URL.Host + req.URL.Path + "; update the address in the configuration"}
+	}
+	return nil
 }
 
 // Log streams the log at path, below the API's root. Where there is none, as when it has expired, it returns the
@@ -55,9 +58,7 @@ func (s *Site) Log(ctx context.Context, path string, job forge.Job) (io.ReadClos
 	if err != nil {
 		return nil, err
 	}
-	client := *s.Client
-	client.Timeout = logTime
-	resp, err := client.Do(req)
+	resp, err := s.logs.Do(req)
 	if Hidden(err) {
 		return Summary(job), nil
 	}

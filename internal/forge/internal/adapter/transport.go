@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 	"unicode"
 
 	"casework/internal/forge"
@@ -20,23 +21,28 @@ type transport struct {
 	api   *url.URL
 	token string
 	paced http.RoundTripper
+	// timeout is here because http.Client's own would strip an error of its type.
+	timeout time.Duration
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(req.Context(), t.timeout)
+	req = req.Clone(ctx)
 	// The token is added here and nowhere else, so no redirect or link can carry it to another host.
 	own := req.URL.Scheme == t.api.Scheme && strings.EqualFold(req.URL.Host, t.api.Host)
 	next := http.DefaultTransport
 	if own {
-		next, req = t.paced, req.Clone(req.Context())
+		next = t.paced
 		req.Header.Set("Authorization", "Bearer "+t.token)
 	}
 	resp, err := next.RoundTrip(req)
 	if err != nil {
+		cancel()
 		return nil, transient(err)
 	}
+	resp.Body = body{resp.Body, cancel}
 	isPage := resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
 	if resp.StatusCode < http.StatusBadRequest && !isPage {
-		resp.Body = body{resp.Body}
 		return resp, nil
 	}
 	defer resp.Body.Close()
@@ -80,7 +86,15 @@ func transient(err error) error {
 }
 
 // A body that breaks off is a network fault like any other.
-type body struct{ io.ReadCloser }
+type body struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (b body) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}
 
 func (b body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
