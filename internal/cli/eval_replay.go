@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"casework/internal/app"
+	"casework/internal/loop"
+	"casework/internal/rejudge"
+)
+
+func (s *session) replay() *cobra.Command {
+	return &cobra.Command{
+		Use: "replay <case>", Short: "Show what today's gates and loop make of a recorded investigation",
+		Long: `Run a case's recorded answers through today's gates and loop, and show what differs, round by round.
+No model runs, and the case does not change.`,
+		Example: "  casework replay <case> --config stricter.yaml",
+		Args:    cobra.ExactArgs(1), ValidArgsFunction: s.completeCase,
+		RunE: s.withApp(func(ctx context.Context, a *app.App, args []string) error {
+			c, err := a.Store.Find(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			r, err := rejudge.Case(a.Home.Case(c.ID), c, a.Config)
+			if err != nil {
+				return err
+			}
+			if s.json {
+				return s.printJSON(r)
+			}
+			s.story().replayed(r)
+			return nil
+		}),
+	}
+}
+
+func (s screen) replayed(r rejudge.Replay) {
+	for _, round := range r.Rounds {
+		heading := fmt.Sprintf("Round %d, claiming %d%%:", round.N, round.Claimed)
+		if !round.Differs {
+			s.item(s.paint(faint, "="), heading+" "+verdictWords(round.Now))
+			continue
+		}
+		lines := []string{heading, "then  " + verdictWords(round.Then), "now   " + verdictWords(round.Now) + ". " + round.Why}
+		for _, f := range round.Findings {
+			lines = append(lines, "      "+f.String())
+		}
+		for _, gate := range round.Then.Gates {
+			if !slices.Contains(round.Now.Gates, gate) {
+				lines = append(lines, "      ["+gate+"] no longer fires.")
+			}
+		}
+		s.item(s.paint(yellow, "≠"), strings.Join(lines, "\n"))
+	}
+	if !r.Differs {
+		s.line("\nNothing differs:", endingWords(r.Now)+".")
+		return
+	}
+	s.line("\nThen:", endingWords(r.Then)+".")
+	s.line("Now: ", endingWords(r.Now)+".")
+	if r.Now.Exit == "" {
+		s.line("The record ends here; only a model could go on.")
+	}
+}
+
+func verdictWords(v rejudge.Verdict) string {
+	words := fmt.Sprintf("%d%%", v.Confidence)
+	if v.CappedBy != "" {
+		words += " (capped by " + v.CappedBy + ")"
+	}
+	if v.Reviewed {
+		words += ", reviewed"
+	}
+	return words + map[loop.Step]string{loop.Again: ", another round", loop.Review: ", goes to review", loop.Stopped: ", " + string(v.Exit)}[v.Next]
+}
+
+func endingWords(e rejudge.Ending) string {
+	return fmt.Sprintf("%s after round %d, at %d%%", cmp.Or(e.Exit, "not ended"), e.Rounds, e.Confidence)
+}

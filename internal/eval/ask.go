@@ -1,0 +1,49 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"casework/internal/agent"
+	"casework/internal/home"
+	"casework/internal/report"
+	"casework/internal/secret"
+	"casework/internal/text"
+	"casework/internal/turn"
+)
+
+// ask makes one call outside any case, with no repairs. If the model ran and gave nothing usable within its time and
+// money, the error is agent.ErrNoAnswer.
+func ask[T report.Answer](ctx context.Context, t *trial, request agent.Request) (answer T, usd float64, err error) {
+	dir := home.Folder(t.folder.Path(string(request.Role)))
+	request.Schema, request.Prompt = report.Schema[T](), secret.Scrub(request.Prompt)
+	request.RunDir, request.Dir = dir.Path(), cmp.Or(request.Dir, dir.Path())
+	request.BudgetUSD, request.Silence = t.config.Limits.CaseUSD, t.config.Limits.Silence
+	if err := errors.Join(os.RemoveAll(dir.Path()), dir.Write("prompt.md", request.Prompt)); err != nil {
+		return answer, 0, err
+	}
+	limited, cancel := context.WithTimeout(ctx, t.config.Investigation.Time+t.config.Implementation.Time)
+	defer cancel()
+	result, err := t.e.purse.Run(limited, request)
+	if errors.Is(err, agent.ErrBudget) || err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w: %w", agent.ErrNoAnswer, err)
+	}
+	if err != nil {
+		return answer, result.CostUSD, err
+	}
+	raw := secret.Scrub(string(result.Answer))
+	if answer, err = report.Parse[T](json.RawMessage(raw)); err != nil {
+		return answer, result.CostUSD, fmt.Errorf("%w: %w", agent.ErrNoAnswer, err)
+	}
+	return answer, result.CostUSD, dir.Write(turn.AnswerFile, raw)
+}
+
+// quoted sets text between tags that it cannot close.
+func quoted(tag, s string) string {
+	return "<" + tag + ">\n" + strings.ReplaceAll(text.Clip(s, 60_000), "</"+tag, "&lt;/"+tag) + "\n</" + tag + ">"
+}

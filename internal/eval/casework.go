@@ -1,0 +1,105 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/home"
+	"casework/internal/loop"
+	"casework/internal/report"
+	"casework/internal/ticket"
+)
+
+const operator = "the evaluation"
+
+// casework runs the incident as a case. It approves the fix of a complete analysis, and answers no other question.
+func (t *trial) casework(ctx context.Context, h home.Home) (Claim, error) {
+	a, err := app.Open(ctx, app.Options{Home: h, Config: t.config, Agent: t.e.purse, ConfigFile: t.e.Hidden[0]})
+	if err != nil {
+		return Claim{}, err
+	}
+	defer a.Close()
+	id, err := t.takeUp(ctx, a)
+	if err != nil {
+		return Claim{}, err
+	}
+	for {
+		c, err := a.Engine.Follow(ctx, id, func(c *cases.Case) {
+			if t.CostUSD = c.CostUSD; c.Busy() {
+				t.doing(c.Doing())
+			}
+		})
+		switch {
+		case err != nil:
+			return Claim{}, err
+		case c.State == cases.Parked && !strings.Contains(c.Halt.Cause, "no usable answer"): // that one is the model's doing
+			return Claim{}, errors.New(c.Halt.Cause)
+		case c.State != cases.AwaitingApproval || !t.e.fixes(t.in):
+			return claimOf(c), nil
+		}
+		if err := a.Approve(ctx, "", c, cases.Approved{By: operator, Version: c.Question.Version}); err != nil {
+			return Claim{}, err
+		}
+	}
+}
+
+// takeUp opens the attempt's case, or goes on with the one that an earlier run left.
+func (t *trial) takeUp(ctx context.Context, a *app.App) (id string, err error) {
+	all, err := a.Store.List(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case len(all) > 0 && all[0].State == cases.Parked:
+		return all[0].ID, a.Engine.Submit(ctx, "", all[0].ID, cases.Retried{By: operator})
+	case len(all) > 0:
+		return all[0].ID, nil
+	}
+	opened, err := t.file(a.Home)
+	if err != nil {
+		return "", err
+	}
+	return opened.ID, a.Engine.Open(ctx, "", opened)
+}
+
+// file puts the ticket and its attachments into a home.
+func (t *trial) file(h home.Home) (cases.Opened, error) {
+	message := ticket.Ticket{Text: t.in.Ticket, From: operator}
+	opened := cases.Opened{ID: message.NewID(), Project: project, Title: message.Title(), Requested: true}
+	if t.in.Repo != nil {
+		opened.Repos = []cases.Repo{{Name: t.in.Repo.Name}}
+	}
+	if err := message.Save(h.Case(opened.ID)); err != nil {
+		return opened, err
+	}
+	_, err := ticket.Attach(h.Case(opened.ID), t.in.Attachments())
+	return opened, err
+}
+
+// claimOf takes the blame from the root causes alone, since the rest of a report also names what it ruled out.
+func claimOf(c *cases.Case) Claim {
+	inv := c.Investigation
+	if inv.Result == nil {
+		return Claim{}
+	}
+	r := inv.Result.Report
+	claim := Claim{
+		Complete: inv.Loop.Exit == loop.Complete, Confidence: inv.Result.Confidence, Summary: r.Summary,
+		ChangesCode: slices.ContainsFunc(r.Actions, func(a report.Action) bool { return a.Kind == report.CodeChange }),
+	}
+	for _, root := range r.Roots() {
+		claim.Blames = append(claim.Blames, root.Statement)
+		for _, e := range r.Evidence {
+			if e.Kind == report.Code && slices.Contains(root.Evidence, e.ID) {
+				claim.Blames = append(claim.Blames, e.Source)
+			}
+		}
+	}
+	if c.Fix != nil && c.Fix.Branch != "" {
+		claim.Fix = c.Fix.Changes[0].Commit
+	}
+	return claim
+}

@@ -1,0 +1,62 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"casework/internal/agent"
+)
+
+var errLimit = errors.New("the evaluation reached its spending limit")
+
+// A purse is an agent that stops for good at the spending limit, or once the agent behind it cannot run. To a case
+// either is an outage, so the case parks and loses nothing.
+type purse struct {
+	agent.Agent
+	limit float64
+
+	mu    sync.Mutex
+	spent float64
+	halt  error
+}
+
+func (p *purse) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
+	if err := p.check(); err != nil {
+		return agent.Result{}, err
+	}
+	left := p.limit - p.total()
+	capped := p.limit > 0 && left < req.BudgetUSD
+	if capped {
+		req.BudgetUSD = max(left, 0.001) // 0 would lift the limit
+	}
+	result, err := p.Agent.Run(ctx, req)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.spent += result.CostUSD
+	switch overBudget := errors.Is(err, agent.ErrBudget); {
+	case overBudget && capped:
+		p.halt, err = errLimit, errLimit
+	case err != nil && !overBudget && !errors.Is(err, agent.ErrNoAnswer) && ctx.Err() == nil:
+		p.halt = fmt.Errorf("the agent cannot run: %w", err)
+	}
+	return result, err
+}
+
+// check says why no run may start, or returns nil.
+func (p *purse) check() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.halt == nil && p.limit > 0 && p.spent >= p.limit {
+		return errLimit
+	}
+	return p.halt
+}
+
+func (p *purse) total() float64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.spent
+}

@@ -1,0 +1,86 @@
+package eval
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"casework/internal/agent"
+	"casework/internal/config"
+	"casework/internal/eval/suite"
+	"casework/internal/workspace"
+)
+
+// project is the only project of an attempt's configuration.
+const project = "eval"
+
+// configure builds an incident's configuration part by part. Whatever reaches outside (forges, chat, tool servers,
+// snapshot commands, the team's knowledge) is left out: it would act on the world, or know what happened next.
+func (e *evaluation) configure(in suite.Incident) (*config.Config, error) {
+	user, names := e.Config, slices.Sorted(maps.Keys(e.Config.Projects))
+	if e.Project != "" && !slices.Contains(names, e.Project) {
+		return nil, fmt.Errorf("the configuration has no project %q; it has: %s", e.Project, cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	team, known := user.Projects[cmp.Or(e.Project, in.Project)]
+	if !known && len(names) == 1 {
+		team = user.Projects[names[0]]
+	}
+	c := config.Default()
+	c.Agent, c.Sandbox, c.Prompts, c.Limits, c.Gates = user.Agent, user.Sandbox, user.Prompts, user.Limits, user.Gates
+	c.Investigation, c.TaskAnalysis, c.Implementation = user.Investigation, user.TaskAnalysis, user.Implementation
+	p := config.Project{SOP: team.SOP, MRStyle: team.MRStyle}
+	if r := in.Repo; r != nil {
+		repo := config.Repo{Target: suite.Branch, Setup: r.Setup, Services: r.Services, Verify: r.Verify}
+		// These may be secrets, so they go only to the repository that the team gave them to.
+		if own := team.Repos[r.Name]; r.URL != "" && own.URL == r.URL {
+			repo.SetupEnv = own.SetupEnv
+		}
+		p.Repos = map[string]config.Repo{r.Name: repo}
+	}
+	c.Projects = map[string]config.Project{project: p}
+	return &c, nil
+}
+
+// fingerprint names all that bears on an attempt's result. Prompts and the SOP count by their text and not their place,
+// and the agent's environment does not count, so that a run resumes after a key is renewed.
+func fingerprint(c *config.Config, fixes bool) (string, error) {
+	sum := sha256.New()
+	program, err := ownDigest()
+	fmt.Fprintln(sum, program, fixes, c.Sandbox, c.Limits.CaseUSD, c.Gates, c.Investigation, c.TaskAnalysis, c.Implementation)
+	for _, role := range agent.RoleNames() {
+		player := c.Agent.For(role)
+		fmt.Fprintln(sum, role, player.Kind, player.Model)
+	}
+	files := []string{c.Projects[project].SOP, c.Projects[project].MRStyle}
+	if c.Prompts != "" {
+		entries, unread := os.ReadDir(c.Prompts)
+		err = errors.Join(err, unread)
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), ".md") {
+				fmt.Fprintln(sum, entry.Name())
+				files = append(files, c.Prompts+"/"+entry.Name())
+			}
+		}
+	}
+	for _, file := range files {
+		content, unread := workspace.Document(file, "")
+		err = errors.Join(err, unread)
+		fmt.Fprintf(sum, "%q\n", content)
+	}
+	return fmt.Sprintf("%.6x", sum.Sum(nil)), err
+}
+
+// ownDigest stands for the built-in prompts and gates.
+var ownDigest = sync.OnceValues(func() (string, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return suite.Digest(program)
+})
