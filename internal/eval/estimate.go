@@ -43,13 +43,13 @@ func average(incidents [][]float64) *Estimate {
 	return &Estimate{Value: value, Low: max(0, value-half), High: value + half, N: len(all)}
 }
 
-// student returns the two-sided 95% point of the t distribution, to within 1%.
+// student returns the two-sided 95% point of the t distribution, to within 0.2%.
 func student(freedom int) float64 {
 	if small := []float64{12.706, 4.303, 3.182, 2.776}; freedom <= len(small) {
 		return small[freedom-1]
 	}
 	f := float64(freedom)
-	return 1.96 + 2.372/f + 2.823/(f*f)
+	return 1.96 + 2.372/f + 2.823/(f*f) + 2.556/(f*f*f)
 }
 
 func mean(values []float64) float64 {

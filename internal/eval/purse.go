@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,10 @@ func (p *purse) Run(ctx context.Context, req agent.Request) (agent.Result, error
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.spent += result.CostUSD
-	switch overBudget := errors.Is(err, agent.ErrBudget); {
-	case overBudget && capped:
-		p.halt, err = errLimit, errLimit
-	case err != nil && !overBudget && !errors.Is(err, agent.ErrNoAnswer) && ctx.Err() == nil:
+	if _, down := errors.AsType[*agent.Unavailable](err); down {
 		p.halt = fmt.Errorf("the agent cannot run: %w", err)
+	} else if capped && errors.Is(err, agent.ErrBudget) {
+		p.halt, err = cmp.Or(p.halt, errLimit), errLimit
 	}
 	return result, err
 }

@@ -36,12 +36,10 @@ func (e *evaluation) configure(in suite.Incident) (*config.Config, error) {
 	c.Investigation, c.TaskAnalysis, c.Implementation = user.Investigation, user.TaskAnalysis, user.Implementation
 	p := config.Project{SOP: team.SOP, MRStyle: team.MRStyle}
 	if r := in.Repo; r != nil {
-		repo := config.Repo{Target: suite.Branch, Setup: r.Setup, Services: r.Services, Verify: r.Verify}
-		// These may be secrets, so they go only to the repository that the team gave them to.
-		if own := team.Repos[r.Name]; r.URL != "" && own.URL == r.URL {
-			repo.SetupEnv = own.SetupEnv
-		}
-		p.Repos = map[string]config.Repo{r.Name: repo}
+		p.Repos = map[string]config.Repo{r.Name: {
+			Target: suite.Branch, Setup: r.Setup, Services: r.Services, Verify: r.Verify,
+			SetupEnv: user.Projects[in.Project].Repos[r.Name].SetupEnv, // secrets, which a suite does not hold
+		}}
 	}
 	c.Projects = map[string]config.Project{project: p}
 	return &c, nil

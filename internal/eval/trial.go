@@ -68,7 +68,7 @@ func (t *trial) run(ctx context.Context) error {
 		return fmt.Errorf("%s (%s): %w", t.Incident, t.Contender, err)
 	}
 	t.doing("")
-	for _, bulky := range []string{"home/repos", "home/checkouts", "home/work", "home/worktree"} {
+	for _, bulky := range []string{"home/repos", "home/checkouts", "home/work"} {
 		_ = sandbox.RemoveAll(t.folder.Path(bulky)) // they only take space
 	}
 	return nil

@@ -21,6 +21,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
 
 	"casework/internal/home"
 	"casework/internal/text"
@@ -127,7 +129,7 @@ func load(dir string) (in Incident, err error) {
 	if err != nil {
 		return in, fmt.Errorf("%w; every folder of a suite is an incident, unless its name starts with a dot", err)
 	}
-	if err := yaml.UnmarshalWithOptions([]byte(source), &in, yaml.Strict()); err != nil {
+	if err := decode(source, &in); err != nil {
 		return in, located(file, source, err)
 	}
 	in.Name, in.Dir = filepath.Base(dir), dir
@@ -143,6 +145,26 @@ func load(dir string) (in Incident, err error) {
 	}
 	in.Digest, err = Digest(dir)
 	return in, err
+}
+
+func decode(source string, in *Incident) error {
+	file, err := parser.ParseBytes([]byte(source), 0)
+	if err != nil {
+		return err
+	}
+	for _, doc := range file.Docs {
+		if doc.Body == nil {
+			continue
+		}
+		// No field is a number, and a commit id that looks like one must keep its digits.
+		for _, node := range ast.Filter(ast.IntegerType, doc.Body) {
+			node.(*ast.IntegerNode).Value = node.GetToken().Value
+		}
+		if err := yaml.NodeToValue(doc.Body, in, yaml.Strict()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // located quotes the line, since a message about a type does not name its field.
