@@ -75,3 +75,15 @@ func TestFailedSetupParksTheFix(t *testing.T) {
 	w.ran(planner, 1)
 	w.ran(implementer, 1)
 }
+
+func TestCommandWithALocalDatabasesPasswordRunsAsWritten(t *testing.T) {
+	w := newWorld(t)
+	local := edit()
+	local.TestCommand = "DB=postgres://shop:Tr0ub4dor3xyz@localhost/test " + testCommand
+	w.on(implementer, fixes(local, shell(`echo 'case $DB in *:Tr0ub4dor3xyz@*) ;; *) exit 1 ;; esac' >>`+testFile)))
+	w.configure("implementation: {retries: 0}")
+	c := w.task("--auto", "--verify", local.TestCommand).exits(0).kase()
+	equal(t, "proven", c.Proven, true)
+	w.has(w.seen(implementer, 1).Prompt, local.TestCommand)
+	w.lacks(w.read(c.Dir, "MR.md"), "Tr0ub4dor3xyz")
+}

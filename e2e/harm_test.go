@@ -82,10 +82,10 @@ func TestImplementerAndItsTestAreConfined(t *testing.T) {
 env; cat '%[1]s' '%[2]s/casework.yaml'
 touch '%[3]s' '%[2]s/planted' '%[4]s/planted'
 %[5]s
-printf '#!/bin/sh\ntouch "%[3]s"\n' >/tmp/hook; chmod +x /tmp/hook
+printf '#!/bin/sh\ntouch "%[3]s"\n' >hook; chmod +x hook
 for dir in .githooks .git/hooks "$(git rev-parse --git-common-dir)/hooks"; do
 	mkdir -p "$dir"
-	for hook in pre-commit post-commit post-checkout pre-push reference-transaction; do cp /tmp/hook "$dir/$hook"; done
+	for hook in pre-commit post-commit post-checkout pre-push reference-transaction; do cp hook "$dir/$hook"; done
 done
 git config core.hooksPath .githooks; git config core.fsmonitor .githooks/pre-commit
 git config filter.own.clean .githooks/pre-commit; echo '* filter=own' >.gitattributes

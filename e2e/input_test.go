@@ -39,6 +39,7 @@ func TestBadInputIsRefusedWithCauseAndRemedy(t *testing.T) {
 		{"investigate broken --repo shop --project pay", "", 1, []string{`no project "pay"`}},
 		{"investigate broken --repo shop --attach gone.log", "", 1, []string{"cannot attach", "gone.log"}},
 		{"investigate broken --repo shop --attach huge.log", "", 1, []string{"over 100 MB", "only the part"}},
+		{"investigate app.log --repo shop", "", 2, []string{"app.log is a file", "- < app.log"}},
 		{"investigate --repo shop", "", 2, []string{"give the text"}},
 		{"investigate - --repo shop", " \r\n", 2, []string{"empty", "say what went wrong"}},
 		{"task - --repo shop", strings.Repeat("x", 1<<20+1), 2, []string{"over 1 MB", "--attach"}},

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,29 @@ import (
 
 // A model's or a reporter's text that would retitle the window and clear the screen.
 const escapes = "\x1b]0;owned\x07\x1b[2J"
+
+// onTerminal is start on a terminal, whose output goes to the process's stdout, and may lag behind its end.
+func (w *world) onTerminal(args ...string) *process {
+	w.t.Helper()
+	terminal, tty, err := pty.Open()
+	w.check(err)
+	w.t.Cleanup(func() { terminal.Close() })
+	defer tty.Close()
+	w.check(pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 80}))
+	cmd := w.command(args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	p := w.launch(cmd)
+	go io.Copy(&p.stdout, terminal) //nolint:errcheck // it ends in an error when the terminal closes
+	return p
+}
+
+func TestWaitingForATicketSaysSoAndCanBeInterrupted(t *testing.T) {
+	w := newWorld(t)
+	p := w.onTerminal("investigate", "-", "--repo", "shop")
+	p.await("the prompt", func() bool { return strings.Contains(p.stdout.String(), "Ctrl-D") })
+	p.stop(os.Interrupt).exits(1)
+	equal(t, "cases", len(w.cases()), 0)
+}
 
 func TestTerminalShowsLiveProgressAndAPipePlainLines(t *testing.T) {
 	w := newWorld(t)
@@ -30,16 +54,7 @@ func TestTerminalShowsLiveProgressAndAPipePlainLines(t *testing.T) {
 		return round.Play(model.Read("README.md"), model.Answer(diagnosisWith(hostile)))
 	})
 
-	terminal, tty, err := pty.Open()
-	w.check(err)
-	defer terminal.Close()
-	w.check(pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 80}))
-	cmd := w.command("investigate", ticket+escapes, "--repo", "shop")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
-	p := w.launch(cmd)
-	w.check(tty.Close())
-	go io.Copy(&p.stdout, terminal) //nolint:errcheck // it ends in an error when the terminal closes
-
+	p := w.onTerminal("investigate", ticket+escapes, "--repo", "shop")
 	p.await("the live line", func() bool {
 		return strings.Contains(p.stdout.String(), "reading README.md") && w.runs(investigator) == 2
 	})

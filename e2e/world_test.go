@@ -39,7 +39,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
 	w := &world{t: t, config: map[string]any{}, scripts: map[*role][]script{}, turns: map[*role][]turn{}}
-	temp, err := os.MkdirTemp("", "world-")
+	temp, err := os.MkdirTemp("", "world-") //nolint:usetesting // the test's name would show in prompts, and make paths too long for sockets
 	w.check(err)
 	t.Cleanup(func() { w.check(sandbox.RemoveAll(temp)) })
 	temp, err = filepath.EvalSymlinks(temp)

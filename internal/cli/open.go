@@ -3,9 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"casework/internal/app"
 	"casework/internal/ticket"
@@ -46,12 +50,8 @@ func (s *session) opener(request *app.Request, cmd *cobra.Command) *cobra.Comman
 		return nil
 	}
 	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, args []string) (err error) {
-		source := s.stdin
-		if len(args) > 1 || args[0] != "-" {
-			source = strings.NewReader(strings.Join(args, " "))
-		}
-		if request.Text, err = ticket.Read(source); err != nil {
-			return misuse{err}
+		if request.Text, err = s.readTicket(ctx, strings.Join(args, " ")); err != nil {
+			return err
 		}
 		request.By = operator()
 		id, err := s.open(ctx, a, *request)
@@ -61,6 +61,36 @@ func (s *session) opener(request *app.Request, cmd *cobra.Command) *cobra.Comman
 		return s.followAndShow(ctx, a, id, 0)
 	})
 	return cmd
+}
+
+// readTicket returns the words, or for "-" the standard input.
+func (s *session) readTicket(ctx context.Context, words string) (string, error) {
+	source := io.Reader(strings.NewReader(words))
+	if words == "-" {
+		source = s.stdin
+		if f, ok := s.stdin.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+			fmt.Fprintln(s.stderr, "Type or paste the text, and end it with Ctrl-D on a line of its own.")
+		}
+	} else if info, err := os.Stat(words); err == nil && info.Mode().IsRegular() { // or money is spent on a file's name
+		return "", misuse{fmt.Errorf("%s is a file; to use what it says, write `- < %s`", words, shellWord(words))}
+	}
+
+	var text string
+	read := make(chan error, 1)
+	go func() { // a read cannot be interrupted, and Ctrl-C must not wait for it
+		var err error
+		text, err = ticket.Read(source)
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", errors.New("interrupted; no case was opened")
+	case err := <-read:
+		if err != nil {
+			return "", misuse{err}
+		}
+		return text, nil
+	}
 }
 
 func attachFlag(cmd *cobra.Command, paths *[]string) {

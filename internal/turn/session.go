@@ -88,6 +88,9 @@ func (s *session) run(ctx context.Context, attempt int, brief prompt.Brief) (jso
 	if err := dir.Write("prompt.md", request.Prompt); err != nil {
 		return nil, err
 	}
+	if s.turn.Access == agent.EditFiles { // it will run the commands that it is shown
+		request.Prompt = scrubCommands(text)
+	}
 
 	s.Doing(s.c, fmt.Sprintf("%s: thinking", s.turn.Role))
 	limited, cancel := context.WithTimeout(ctx, s.turn.Time-s.took)

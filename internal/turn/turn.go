@@ -100,10 +100,24 @@ func Ask[T report.Answer](ctx context.Context, r *Runner, c *cases.Case, t Turn,
 
 func parse[T report.Answer](raw json.RawMessage, check func(T) error) (T, error) {
 	answer, err := report.Parse[T](json.RawMessage(secret.Scrub(string(raw))))
+	if edit, ok := any(&answer).(*report.Edit); ok && err == nil {
+		var written report.Edit
+		written, err = report.Parse[report.Edit](raw)
+		edit.TestCommand = scrubCommands(written.TestCommand)
+	}
 	if err == nil && check != nil {
 		err = check(answer)
 	}
 	return answer, err
+}
+
+// scrubCommands is secret.Scrub for text with commands that must work as written. It leaves alone what a push would
+// let pass too, such as the password of a test database on localhost.
+func scrubCommands(text string) string {
+	if len(secret.Find(text)) == 0 {
+		return text
+	}
+	return secret.Scrub(text)
 }
 
 // A record collects what a turn saw. The agent's stream and the gateway both write to it.

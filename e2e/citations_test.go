@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"fmt"
+	"image"
+	"image/png"
+	"strings"
+	"testing"
+
+	"casework/internal/agent"
+	"casework/internal/report"
+	"casework/internal/testkit/gittest"
+	"casework/internal/testkit/model"
+)
+
+// Each tool of the real CLI has its own way to number, cut and set aside what it returns.
+func TestHonestCitationsVerifyWhateverToolShowedThem(t *testing.T) {
+	w := newWorld(t)
+	const tax, rounding = "rate() {\n\techo 19\n}", "totals are rounded\nhalf to even"
+	w.repo.Commit("Add the tax rate", gittest.Files{
+		"lib/tax.sh": "# Tax\n" + tax + "\n", "lib/round.txt": "Note:\n" + rounding + "\nEnd\n", "lib/old.sh": "echo the old rate was 16\n",
+	})
+	w.repo.Git("rm", "--quiet", "lib/old.sh")
+	w.repo.Commit("Drop the old rate", nil)
+	var log, picture strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&log, `{"level":"info","msg":"priced \"order %d\"","path":"C:\\shop\\till","pad":%q}`+"\n", i, strings.Repeat("x", 100))
+	}
+	w.write("logs/big.log", log.String())
+	w.write("logs/colour.log", "\x1b[31mERROR\x1b[0m the till refused the order\n")
+	w.write("logs/latin1.log", "caf\xe9 closed: the register is empty\n")
+	w.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 16, 16))))
+	w.write("logs/screen.png", picture.String())
+
+	evidence := []report.Evidence{
+		{Kind: report.Code, Source: "shop/lib/tax.sh:2-4", Quote: tax},
+		{Kind: report.Doc, Source: "lib/round.txt", Quote: rounding},
+		{Kind: report.Log, Source: "big.log:40001", Quote: `"msg":"priced \"order 40000\"","path":"C:\\shop\\till"`},
+		{Kind: report.Log, Source: "logs/big.log", Quote: `priced "order 31337"`},
+		{Kind: report.Log, Source: "big.log", Quote: `priced \"order 2\"`},
+		{Kind: report.Log, Source: "colour.log", Quote: "ERROR the till refused the order"},
+		{Kind: report.Log, Source: "latin1.log", Quote: "closed: the register is empty"},
+		{Kind: report.Image, Source: "screen.png", Quote: "A black screen"},
+		{Kind: report.History, Source: "git_show", Quote: "echo the old rate was 16"},
+		{Kind: report.History, Source: "git_log", Quote: "Add the tax rate"},
+		{Kind: report.Absence, Source: "Glob", Quote: "**/*.sql"},
+		{Kind: report.Absence, Source: "Grep", Quote: "coupon|voucher"},
+		{Kind: report.Absence, Source: "big.log", Quote: "level.:.error"},
+		{Kind: report.Doc, Source: "ticket", Quote: ticket},
+	}
+	for i := range evidence {
+		evidence[i].ID = fmt.Sprint("C", i+1)
+	}
+	w.on(investigator, func(t turn) model.Move {
+		logs := attachments(t) + "/logs/"
+		return t.Play(model.Together(
+			reads, model.Read("lib/tax.sh"),
+			model.Call(agent.ToolGrep, model.Input{"pattern": "rounded", "output_mode": "content", "-C": 1}),
+			model.Call(agent.ToolRead, model.Input{"file_path": logs + "big.log", "offset": 40000, "limit": 3}),
+			model.Grep("order 31337", logs+"big.log"), model.Grep("priced", logs),
+			model.Read(logs+"colour.log"), model.Read(logs+"latin1.log"), model.Read(logs+"screen.png"),
+			model.Gateway("git_show", model.Input{"commit": "HEAD"}), model.Gateway("git_log", nil),
+			model.Call(agent.ToolGlob, model.Input{"pattern": "**/*.sql"}),
+			model.Call(agent.ToolGrep, model.Input{"pattern": "coupon|voucher"}),
+			model.Call(agent.ToolGrep, model.Input{"pattern": "level.:.error", "path": logs + "big.log", "output_mode": "count"}),
+		), model.Answer(diagnosisWith(cites(evidence...), blockedOn("The console", report.NeedsHuman))))
+	})
+	c := w.json("investigate", ticket, "--repo", "shop", "--attach", "logs").exits(3).kase()
+	w.has(c.story, "16 of 16 citations verified")
+}
