@@ -65,6 +65,9 @@ func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
 		}).Agent()
 	}
 	result, err := c.turn(ctx, req, servers)
+	if errors.Is(err, errRenewed) {
+		result, err = c.turn(ctx, req, servers)
+	}
 	if ctx.Err() != nil {
 		result.Answer, result.Conversation, err = nil, "", ctx.Err()
 	}
@@ -92,7 +95,7 @@ func (c cli) turn(ctx context.Context, req agent.Request, servers map[string]*ag
 
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	cmd := h.command(running, "app-server")
+	cmd := h.command(running, "app-server", "--strict-config") // or it would run on defaults if its configuration failed
 	var stderr proc.Tail
 	cmd.Stderr = &stderr
 	stdin, err := cmd.StdinPipe()

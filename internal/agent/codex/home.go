@@ -27,7 +27,8 @@ const (
 	urlVariable = "OPENAI_BASE_URL"
 )
 
-var signIn = strings.Fields(`CODEX_API_KEY OPENAI_API_KEY OPENAI_BASE_URL CODEX_HOME CODEX_CA_CERTIFICATE`)
+var signIn = strings.Fields(`CODEX_API_KEY OPENAI_API_KEY OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT
+	CODEX_HOME CODEX_CA_CERTIFICATE`)
 
 //go:embed config.toml
 var configText string
@@ -97,7 +98,7 @@ func credentials(env []string, configured map[string]string) (login, keyVariable
 }
 
 func (h *home) furnish(ctx context.Context, req agent.Request, s settings, login string) error {
-	catalog, err := h.catalog(ctx, req.Silence)
+	catalog, err := h.catalog(ctx)
 	if err != nil {
 		return err
 	}
@@ -129,8 +130,8 @@ var noTools = object{
 }
 
 // catalog returns the CLI's own list of models, with noTools.
-func (h *home) catalog(ctx context.Context, silence time.Duration) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, max(silence, time.Minute))
+func (h *home) catalog(ctx context.Context) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := h.command(ctx, "debug", "models", "--bundled")
 	var stdout bytes.Buffer

@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -12,10 +13,18 @@ import (
 	"casework/internal/agent/headless"
 )
 
+// errRenewed marks a false start: renewing a ChatGPT login makes Codex give up loading its configuration. The new login
+// is saved by then, so the next start works.
+var errRenewed = errors.New("the login was renewed")
+
+const renewedSign = "network permission was revoked"
+
 func (s *stream) outcome(exit error, stderr string) (json.RawMessage, error) {
 	switch {
 	case s.failure != nil:
 		return nil, s.failure
+	case s.version == "" && strings.Contains(stderr, renewedSign):
+		return nil, fmt.Errorf("%w: %w", errRenewed, crashed(exit, stderr))
 	case s.ending == nil:
 		return nil, crashed(exit, stderr)
 	case s.ending.Status != "completed":
@@ -70,6 +79,8 @@ func (f failure) explain(model string) error {
 // refused explains a request that the app server turned down.
 func refused(request, said string) error {
 	switch {
+	case strings.Contains(said, renewedSign):
+		return fmt.Errorf("%w: %w", errRenewed, vendor.APIFailure(0, said, ""))
 	case strings.Contains(said, "MCP server"):
 		return vendor.Unconnected(said)
 	case request == initialize || strings.Contains(said, "Invalid request"):
@@ -81,7 +92,7 @@ func refused(request, said string) error {
 }
 
 var (
-	badArgument = regexp.MustCompile(`(?i)(unrecognized subcommand|unexpected argument).*`)
+	badArgument = regexp.MustCompile(`(?i)(unrecognized subcommand|unexpected argument|unknown configuration field).*`)
 	// Codex warns that a home in the temporary folder gets no helper programs, which only its own tools need.
 	harmless = regexp.MustCompile(`WARNING: proceeding.*`)
 )

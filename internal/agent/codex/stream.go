@@ -3,8 +3,8 @@ package codex
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +24,7 @@ func encode[T any](plainData T) []byte {
 // The requests of a turn, each sent when the one before it is answered. Their names serve as their ids.
 const (
 	initialize   = "initialize"
+	listSkills   = "skills/list"
 	startThread  = "thread/start"
 	resumeThread = "thread/resume"
 	startTurn    = "turn/start"
@@ -33,6 +34,8 @@ const (
 // unless it waits for the network.
 const linger = 2 * time.Second
 
+var versionNumber = regexp.MustCompile(`\d+\.\d+\S*`)
+
 var errOver = errors.New("the turn is over")
 
 // A message is one line of the app server's JSON-RPC, with the fields of all the kinds that matter here.
@@ -41,8 +44,10 @@ type message struct {
 	Method string
 	Error  *struct{ Message string }
 	Result struct {
+		UserAgent          string
 		Thread             struct{ ID string }
 		InstructionSources []string
+		Data               []struct{ Skills []skill }
 	}
 	Params struct {
 		Name string // of an MCP server
@@ -50,6 +55,8 @@ type message struct {
 		Turn ending
 	}
 }
+
+type skill struct{ Path string }
 
 type item struct{ Type, ID, Text, Phase string }
 
@@ -71,6 +78,7 @@ type stream struct {
 	log     io.Writer
 	stop    func(cause error) // interrupts the CLI; the first cause counts
 
+	version string          // Codex's
 	pending map[string]bool // calls without a result yet, by id
 	words   []string
 	answer  string // the model's latest message, unless it has gone on since
@@ -137,8 +145,14 @@ func (s *stream) answered(request string, m message) {
 	case len(m.Result.InstructionSources) > 0:
 		s.end(vendor.Misconfigured("with the instructions in " + m.Result.InstructionSources[0]))
 	case request == initialize:
-		method, params := thread(s.req)
-		s.send(object{"method": "initialized"}, object{"id": method, "method": method, "params": params})
+		s.version = versionNumber.FindString(m.Result.UserAgent)
+		s.send(object{"method": "initialized"}, object{"id": listSkills, "method": listSkills, "params": object{}})
+	case request == listSkills:
+		var skills []skill
+		for _, found := range m.Result.Data {
+			skills = append(skills, found.Skills...)
+		}
+		s.request(s.thread(skills))
 	case request != startTurn:
 		s.request(startTurn, object{
 			"threadId": m.Result.Thread.ID, "environments": noEnvironments, "outputSchema": s.shape.strict(),
@@ -150,8 +164,17 @@ func (s *stream) answered(request string, m message) {
 // noEnvironments leaves Codex no machine to run commands on or to read files from.
 var noEnvironments = []string{}
 
-func thread(req agent.Request) (method string, params object) {
-	params = object{"developerInstructions": req.System}
+// thread turns off each skill that Codex has found outside its home, or "$name" in a ticket would bring that one in.
+func (s *stream) thread(skills []skill) (method string, params object) {
+	req := s.req
+	off := []object{}
+	for _, found := range skills {
+		off = append(off, object{"path": found.Path, "enabled": false})
+	}
+	params = object{"developerInstructions": req.System, "config": object{
+		"skills.config": off,
+		"model_providers.casework.http_headers.version": s.version, // as Codex's own provider sends
+	}}
 	if req.Model != "" {
 		params["model"] = req.Model
 	}
@@ -167,10 +190,10 @@ func thread(req agent.Request) (method string, params object) {
 func surroundings(req agent.Request) string {
 	note := "You have only the tools that are listed, whatever others your instructions mention."
 	if req.Access != agent.NoFiles {
-		note += fmt.Sprintf("\nThe working folder is %s", req.Dir)
+		note += "\nThe working folder is " + req.Dir
 	}
-	for _, dir := range req.ReadDirs {
-		note += fmt.Sprintf("\nYou can also read %s", dir)
+	if len(req.ReadDirs) > 0 {
+		note += "\nYou can also read:\n" + strings.Join(req.ReadDirs, "\n")
 	}
 	return "<surroundings>\n" + note + "\n</surroundings>"
 }

@@ -22,15 +22,20 @@ import (
 const CodexMoveUSD = 0.018
 
 // Codex also serves m's script as OpenAI's Responses API, and returns the configuration of the pinned Codex CLI for
-// it, with a dummy key and a throwaway home. The server is the CLI's proxy too, so nothing that it sends leaves the
-// machine.
+// it, with a dummy key and a throwaway home. The server is the CLI's proxy too, and fails the test if it is asked
+// for another host.
 //
 // The same moves drive both CLIs, with two differences. This API does not tell the model that a call failed, so no
 // Result is Failed. And the message of Fail is also the error's code, by which Codex tells errors apart.
 func (m *Model) Codex() config.Agent {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/responses", m.respond)
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodConnect {
+			m.t.Errorf("Codex tried to reach %s", r.Host)
+		}
+		mux.ServeHTTP(w, r)
+	}))
 	m.t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
