@@ -48,7 +48,9 @@ func (s screen) replayed(r rejudge.Replay) {
 		}
 		lines := []string{heading, "then  " + verdictWords(round.Then), "now   " + verdictWords(round.Now) + ". " + round.Why}
 		for _, f := range round.Findings {
-			lines = append(lines, "      "+f.String())
+			if f.Gate == round.Now.CappedBy || !slices.Contains(round.Then.Gates, f.Gate) {
+				lines = append(lines, "      "+f.String())
+			}
 		}
 		for _, gate := range round.Then.Gates {
 			if !slices.Contains(round.Now.Gates, gate) {
