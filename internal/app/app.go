@@ -2,25 +2,32 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
 	"casework/internal/config"
 	"casework/internal/engine"
-	"casework/internal/fix"
 	"casework/internal/gateway"
 	"casework/internal/home"
 	"casework/internal/investigate"
+	"casework/internal/jira"
+	"casework/internal/learn"
 	"casework/internal/logs"
+	"casework/internal/recall"
 	"casework/internal/sandbox"
+	"casework/internal/secret"
 	"casework/internal/store"
+	"casework/internal/throttle"
 	"casework/internal/turn"
 	"casework/internal/workspace"
 )
@@ -31,9 +38,12 @@ type Options struct {
 	Config *config.Config
 	// ConfigFile is where Config came from. No sandbox may read it.
 	ConfigFile string
-	Agent      agent.Agent // in place of the configured one
-	Now        func() time.Time
-	Daemon     bool
+	Hidden     []string // more that none may read
+	// Measure runs a suite before and after an improvement.
+	Measure learn.Measure
+	Agent   agent.Agent // in place of the configured one
+	Now     func() time.Time
+	Daemon  bool
 }
 
 // LoadConfig reads the file at path. With no path it reads the home's, if there is one.
@@ -52,14 +62,22 @@ func LoadConfig(h home.Home, path string) (*config.Config, string, error) {
 // An App is casework, open on one home.
 type App struct {
 	Options
-	Store  *store.Store
-	Engine *engine.Engine
-	Log    *slog.Logger
+	Store     *store.Store
+	Engine    *engine.Engine
+	Log       *slog.Logger
+	Workspace *workspace.Workspace
+	Runner    *turn.Runner
+	Recall    *recall.Index
+	Learn     *learn.Steps
+	Jira      *jira.Client // nil if none is configured
+	Sandbox   *sandbox.Sandbox
+	// Signalled rings when this process has stored a signal.
+	Signalled engine.Bell
+	// OnStep, if set before the engine runs, is told of each step that has ended.
+	OnStep func(kind cases.StepKind, took time.Duration, err error)
 
-	workspace   *workspace.Workspace
-	runner      *turn.Runner
 	investigate *investigate.Steps
-	fix         *fix.Steps
+	steps       map[cases.StepKind]step
 	closers     []func()
 }
 
@@ -80,7 +98,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 
 	files := logs.Open(o.Home.Path("logs"))
 	a.Log, a.closers = files.System, append(a.closers, files.Close)
-	if a.Store, err = store.Open(ctx, o.Home.Path("casework.db")); err != nil {
+	if a.Store, err = store.Open(ctx, cmp.Or(o.Config.Database, o.Home.Database())); err != nil {
 		return nil, err
 	}
 	a.closers = append(a.closers, a.Store.Close)
@@ -88,12 +106,18 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the tool gateway: %w", err)
 	}
-	a.workspace = workspace.New(o.Home, o.Config)
-	a.closers = append(a.closers, tools.Close, a.workspace.Close)
-
-	a.runner = &turn.Runner{Home: o.Home, Store: a.Store, Config: o.Config, Agent: o.Agent, Gateway: tools, Now: o.Now, Log: files.Agent}
-	a.investigate = &investigate.Steps{Runner: a.runner, Workspace: a.workspace}
-	a.fix = &fix.Steps{Runner: a.runner, Workspace: a.workspace, Sandbox: a.sandbox()}
+	a.Workspace = workspace.New(o.Home, o.Config)
+	a.closers = append(a.closers, tools.Close, a.Workspace.Close)
+	a.Runner = &turn.Runner{Home: o.Home, Store: a.Store, Config: o.Config, Agent: o.Agent, Gateway: tools, Now: o.Now, Log: files.Agent}
+	a.Runner.Prompts = func() string { return a.Workspace.Team("").Prompts }
+	a.Recall = &recall.Index{Store: a.Store, KB: func(project string) string { return a.Workspace.Team(project).KB }}
+	a.Sandbox = sandbox.New(sandbox.Options{
+		Off:    o.Config.Sandbox == "off",
+		Hidden: slices.DeleteFunc(append([]string{o.Home.Path(), o.ConfigFile}, o.Hidden...), func(path string) bool { return path == "" }),
+	})
+	if j := o.Config.Jira; j.URL != "" {
+		a.Jira = jira.New(jira.Config{URL: j.URL, Site: j.Site, Email: j.Email, Token: j.Token, HTTP: Throttled(10), Scrub: secret.Scrub})
+	}
 	a.Engine, err = engine.New(ctx, engine.Options{
 		Home: o.Home, Store: a.Store, Config: o.Config, Work: a.work, Now: o.Now, Log: a.Log, Daemon: o.Daemon,
 	})
@@ -101,15 +125,13 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 		return nil, err
 	}
 	a.closers = append(a.closers, a.Engine.Close)
+	a.wireSteps()
 	return a, nil
 }
 
-func (a *App) sandbox() *sandbox.Sandbox {
-	hidden := []string{a.Home.Path()}
-	if a.ConfigFile != "" {
-		hidden = append(hidden, a.ConfigFile)
-	}
-	return sandbox.New(sandbox.Options{Off: a.Config.Sandbox == "off", Hidden: hidden})
+// Throttled returns the HTTP client for one outside service.
+func Throttled(perSecond int) *http.Client {
+	return &http.Client{Transport: throttle.New(nil, float64(perSecond), 2*perSecond), Timeout: 5 * time.Minute}
 }
 
 // Close interrupts whatever runs, and frees the rest.
@@ -117,37 +139,4 @@ func (a *App) Close() {
 	for i := len(a.closers) - 1; i >= 0; i-- {
 		a.closers[i]()
 	}
-}
-
-type step func(context.Context, *cases.Case) (cases.Event, error)
-
-func (a *App) work(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	run := map[cases.StepKind]step{
-		cases.Kickoff:    a.investigate.Kickoff,
-		cases.Round:      a.investigate.Round,
-		cases.Review:     a.investigate.Review,
-		cases.WriteUp:    a.investigate.WriteUp,
-		cases.Prepare:    a.fix.Prepare,
-		cases.Plan:       a.fix.Plan,
-		cases.PlanReview: a.fix.PlanReview,
-		cases.WritePlan:  a.fix.WritePlan,
-		cases.Edit:       a.fix.Edit,
-		cases.Prove:      a.fix.Prove,
-		cases.DiffReview: a.fix.DiffReview,
-		cases.Deliver:    a.fix.Deliver,
-		cases.Tidy:       a.fix.Tidy,
-	}[c.Step.Kind]
-	if err := a.runner.Settle(ctx, c); err != nil {
-		return nil, err
-	}
-	event, err := run(ctx, c)
-	if err != nil || !c.Step.Kind.Slow() { // the case is about to wait, or to end
-		a.investigate.Forget(c)
-	}
-	if c.Step.Kind == cases.WriteUp || c.Step.Kind == cases.Tidy {
-		if err := a.workspace.Prune(a.Now()); err != nil {
-			a.Log.Error("remove old checkouts", "error", err)
-		}
-	}
-	return event, err
 }

@@ -20,24 +20,42 @@ import (
 
 // A Request asks for a new case.
 type Request struct {
-	Text        string // as ticket.Read returned it
+	Text        string // as ticket.Read returned it; or the key or URL of a Jira issue
 	By          string
 	Attachments []string
-	Project     string   // may be left out if the repositories tell, or there is only one
+	Project     string   // may be left out if the text, the channel or the repositories tell, or there is a default
 	Repos       []string // folders, or names of the project's repositories; none means all of those, or else "."
 
 	Task, Auto bool // as in cases.Opened
 	Verify     []string
+
+	// The rest is for requests that come through the daemon, which has no folder of its own to fall back on.
+	Key     string // of the signal; a second request with it opens nothing, and returns the first one's case
+	Channel string // in Slack, as the configuration spells it
+	Origin  cases.Origin
+	May     func(project string) error // as in command.Call
+	Unasked bool                       // no operator asked for it
 }
 
-// OpenCase starts a case for an operator. It returns its id, and anything that the operator should know.
+// OpenCase starts a case. It returns its id, and anything that the operator should know.
 func (a *App) OpenCase(ctx context.Context, r Request) (id string, remarks []string, err error) {
-	project, repos, remarks, err := a.chooseRepos(ctx, r)
+	if id, err := a.Store.Received(ctx, r.Key); id != "" || err != nil {
+		return id, nil, err
+	}
+	if remarks, err = a.readJira(ctx, &r); err != nil {
+		return "", nil, err
+	}
+	project, repos, more, err := a.chooseRepos(ctx, r)
 	if err != nil {
 		return "", nil, err
 	}
+	if r.May != nil {
+		if err := r.May(project); err != nil {
+			return "", nil, err
+		}
+	}
 	if r.Task && len(repos) == 0 {
-		return "", nil, fmt.Errorf("a task needs a repository, and the project %s has none; give one with --repo", project)
+		return "", nil, fmt.Errorf("a task needs a repository, and the project %s has none", cmp.Or(project, "that it falls to"))
 	}
 	t := ticket.Ticket{Text: r.Text, From: r.By, Received: a.Now()}
 	id = t.NewID()
@@ -45,41 +63,58 @@ func (a *App) OpenCase(ctx context.Context, r Request) (id string, remarks []str
 	if err = t.Save(folder); err == nil {
 		_, err = ticket.Attach(folder, r.Attachments)
 	}
-	if err == nil {
-		err = a.Engine.Open(ctx, "open/"+id, cases.Opened{
-			ID: id, Project: project, Title: t.Title(), Repos: repos, Requested: true, Task: r.Task, Auto: r.Auto, Verify: r.Verify,
-		})
-	}
 	if err != nil {
+		return "", nil, errors.Join(err, os.RemoveAll(folder.Path()))
+	}
+	key := cmp.Or(r.Key, "open/"+id)
+	err = a.Engine.Open(ctx, key, cases.Opened{
+		ID: id, Project: project, Title: t.Title(), Repos: repos, Origin: r.Origin, Requested: !r.Unasked,
+		Task: r.Task, Auto: r.Auto, Verify: r.Verify,
+	})
+	// The folder goes only once it is certain that no case has it.
+	opened, doubt := a.Store.Received(context.WithoutCancel(ctx), key)
+	if doubt == nil && opened != id {
 		os.RemoveAll(folder.Path())
 	}
-	return id, remarks, err
+	return opened, append(remarks, more...), errors.Join(err, doubt)
+}
+
+// Project returns the project of this name, or with no name the one for what no project claims.
+func (a *App) Project(name string) (string, error) {
+	if _, ok := a.Config.Projects[name]; !ok && name != "" {
+		known := strings.Join(slices.Sorted(maps.Keys(a.Config.Projects)), ", ")
+		return "", fmt.Errorf("the configuration has no project %q; it has: %s", name, cmp.Or(known, "none"))
+	}
+	return cmp.Or(name, a.Config.Fallback()), nil
 }
 
 func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos []cases.Repo, remarks []string, err error) {
 	projects := slices.Sorted(maps.Keys(a.Config.Projects))
-	project = r.Project
-	if project != "" && !slices.Contains(projects, project) {
-		return "", nil, nil, fmt.Errorf("the configuration has no project %q; it has: %s", project, cmp.Or(strings.Join(projects, ", "), "none"))
+	project = cmp.Or(r.Project, a.Config.Claimant(r.Origin.Jira, r.Channel))
+	if _, err := a.Project(project); err != nil {
+		return "", nil, nil, err
 	}
-	if project == "" && len(projects) == 1 {
-		project = projects[0]
+	if project == "" && (len(projects) == 1 || len(r.Repos) == 0) {
+		project = a.Config.Fallback()
 	}
 	given := r.Repos
 	if configured := a.Config.Projects[project].Repos; len(given) == 0 && len(configured) > 0 {
 		given = slices.Sorted(maps.Keys(configured))
-	} else if len(given) == 0 {
+	} else if len(given) == 0 && !a.Daemon {
 		given = []string{"."}
 	}
 
 	for _, name := range given {
 		repo := cases.Repo{Name: name}
 		if _, configured := a.Config.Projects[project].Repos[name]; !configured {
-			local, err := inspect(ctx, name)
+			local, err := git.Inspect(ctx, name)
+			if errors.Is(err, git.ErrNotRepository) {
+				err = fmt.Errorf("%w; --repo names the one to read", err)
+			}
 			if err != nil {
 				return "", nil, nil, err
 			}
-			repo = cases.Repo{Name: folderName(local.Root), Path: local.Root, Ref: local.Branch, Commit: local.Commit}
+			repo = cases.Repo{Name: folderName(local.Root), Path: local.Root, Ref: local.Branch, Commit: local.Commit, Origin: local.Origin}
 			for _, p := range projects {
 				if known := recognise(a.Config.Projects[p], local); known != "" && (project == "" || project == p) {
 					project, repo.Name = p, known
@@ -95,21 +130,10 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 		}
 		repos = append(repos, repo)
 	}
-	if project == "" && len(projects) > 1 {
-		remarks = append(remarks, "No project has this repository, so no project's SOP or tools are used. --project chooses one.")
+	if project = cmp.Or(project, a.Config.Fallback()); project == "" && len(projects) > 1 {
+		remarks = append(remarks, "No project claims this case and there is no default_project, so no project's SOP or tools are used. --project chooses one.")
 	}
 	return project, repos, remarks, nil
-}
-
-func inspect(ctx context.Context, dir string) (git.Local, error) {
-	local, err := git.Inspect(ctx, dir)
-	switch {
-	case errors.Is(err, git.ErrNotRepository):
-		return local, fmt.Errorf("%w; run casework inside a repository, or name one with --repo", err)
-	case errors.Is(err, git.ErrNoCommit):
-		return local, fmt.Errorf("%w; casework reads commits, so commit the code first", err)
-	}
-	return local, err
 }
 
 func folderName(root string) string {

@@ -17,6 +17,9 @@ import (
 // Approve says yes to one version of a case's question. TASK.md is taken in as it stands, with the operator's edits.
 func (a *App) Approve(ctx context.Context, key string, c *cases.Case, approval cases.Approved) error {
 	if q := c.Question; q != nil && (q.Kind == cases.AskTask || !c.Fix.Approved) {
+		if err := a.Engine.FetchFiles(ctx, c.ID); err != nil {
+			return err
+		}
 		task, err := text.ReadFile(a.Home.Case(c.ID).Path(home.TaskFile))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(task) == "" {
 			return fmt.Errorf("%s is missing or empty, and it is what would be approved; put it back, or retry the case with a note",
@@ -30,13 +33,32 @@ func (a *App) Approve(ctx context.Context, key string, c *cases.Case, approval c
 }
 
 // Retry takes a case up again. The note and the attachments, if any, go to the agent.
-func (a *App) Retry(ctx context.Context, key string, c *cases.Case, by, note string, attachments []string) error {
-	names, err := ticket.Attach(a.Home.Case(c.ID), attachments)
-	if err != nil {
+func (a *App) Retry(ctx context.Context, key string, c *cases.Case, retry cases.Retried, attachments []string) (err error) {
+	if retry.Note, err = a.attach(ctx, c, retry.Note, attachments); err != nil {
 		return err
 	}
-	if len(names) > 0 {
-		note = strings.TrimSpace(note + "\n\nNewly attached: " + text.Line(strings.Join(names, ", "), 2000))
+	return a.Engine.Submit(ctx, key, c.ID, retry)
+}
+
+// Reply adds what a person said, and the files that came with it, to a case.
+func (a *App) Reply(ctx context.Context, key string, c *cases.Case, reply cases.Replied, attachments []string) (err error) {
+	if id, err := a.Store.Received(ctx, key); id != "" || err != nil {
+		return err
 	}
-	return a.Engine.Submit(ctx, key, c.ID, cases.Retried{By: by, Note: secret.Scrub(note)})
+	if reply.Text, err = a.attach(ctx, c, reply.Text, attachments); err != nil || reply.Text == "" {
+		return err
+	}
+	return a.Engine.Submit(ctx, key, c.ID, reply)
+}
+
+// attach stores files with a case, and returns the note with word of them.
+func (a *App) attach(ctx context.Context, c *cases.Case, note string, paths []string) (string, error) {
+	if err := a.Engine.FetchFiles(ctx, c.ID); err != nil {
+		return "", err
+	}
+	names, err := ticket.Attach(a.Home.Case(c.ID), paths)
+	if len(names) > 0 {
+		note += "\n\nNewly attached: " + text.Line(strings.Join(names, ", "), 2000)
+	}
+	return secret.Scrub(strings.TrimSpace(note)), err
 }

@@ -6,11 +6,7 @@
 // the event that names it.
 package cases
 
-import (
-	"slices"
-	"strings"
-	"time"
-)
+import "time"
 
 // A Case is one ticket or task, from its arrival to its end.
 type Case struct {
@@ -131,35 +127,4 @@ func (c *Case) Repo(name string) Repo {
 		}
 	}
 	return Repo{Name: name}
-}
-
-// HeldLink finds the cases that a pause holds.
-const HeldLink = "held"
-
-// ThreadLink finds the case that a Slack thread belongs to.
-func ThreadLink(thread string) string { return "thread " + thread }
-
-// JiraLink finds the cases of an issue.
-func JiraLink(key string) string { return "jira " + key }
-
-// RepoLink finds the cases that have an open MR in a repository of a forge.
-func RepoLink(forge, path string) string { return "repo " + forge + " " + strings.ToLower(path) }
-
-// Links returns every name by which the case can be found.
-func (c *Case) Links() []string {
-	links := slices.Clone(c.Linked)
-	if c.Origin.Thread != "" {
-		links = append(links, ThreadLink(c.Origin.Thread))
-	}
-	if c.Origin.Jira != "" {
-		links = append(links, JiraLink(c.Origin.Jira))
-	}
-	for _, change := range c.OpenMRs() {
-		links = append(links, RepoLink(change.Base.Forge, change.Base.Path))
-	}
-	if c.Held {
-		links = append(links, HeldLink)
-	}
-	slices.Sort(links)
-	return slices.Compact(links)
 }

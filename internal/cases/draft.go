@@ -48,10 +48,10 @@ func (d *Draft) Doubt() string {
 	switch {
 	case d.Overruled != "":
 		return "an operator let it go on after a failed check (" + strings.TrimSuffix(d.Overruled, ".") + ")"
+	case d.Fault != "":
+		return "a check failed (" + strings.TrimSuffix(d.Fault, ".") + ")"
 	case d.Proof == nil || d.Review == nil:
 		return "it has not been checked"
-	case d.Review.Decision != report.Approve:
-		return "the reviewer rejected it"
 	case d.Base.ProofInCI:
 		return "its tests run only in CI"
 	case d.Edit.TestCommand == "":

@@ -43,6 +43,23 @@ type Change struct {
 	LastFailure string `json:"last_failure,omitempty"`
 }
 
+// Commits returns those that the work on the change, which may be nil, goes on from. Some may be "".
+func (c *Change) Commits() (commits []string) {
+	if c == nil {
+		return nil
+	}
+	if c.Pushed == "" {
+		commits = append(commits, c.SetupAt, c.Commit)
+	}
+	if c.Duty != nil && c.Duty.Draft != nil {
+		commits = append(commits, c.Duty.Draft.SetupAt, c.Duty.Draft.Commit)
+	}
+	if c.Push != nil {
+		commits = append(commits, c.Push.From, c.Push.Tip)
+	}
+	return commits
+}
+
 // Name returns how people refer to the change's merge request.
 func (c *Change) Name() string { return fmt.Sprintf("%s!%d", c.Base.Repo, c.MR.Number) }
 

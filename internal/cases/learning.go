@@ -112,7 +112,10 @@ func (e Finalized) apply(m *move) error {
 	if l.Asked {
 		kind = News
 	}
-	l.Asked, l.Active, l.Proposal, l.Lesson = false, time.Time{}, e.Proposal, Proposing
+	l.Asked, l.Active, l.Proposal = false, time.Time{}, e.Proposal
+	if l.Lesson == "" || l.Lesson == NoGaps { // a quick proposal may have reported back already
+		l.Lesson = Proposing
+	}
 	if e.Proposal == "" {
 		l.Lesson = NoGaps
 		m.tell(kind, "There are no gaps to propose anything for.")
@@ -142,10 +145,15 @@ func (c *Case) Lesson() Lesson {
 func (m *move) unreported() bool { return m.Improves != "" && m.Lesson() != m.Learning.Lesson }
 
 // ReportedBack is the result of ReportBack.
-type ReportedBack struct{ Lesson Lesson }
+type ReportedBack struct {
+	Lesson Lesson
+	Patch  bool // it is a patch in this case's own folder
+}
 
 func (e ReportedBack) apply(m *move) error {
-	m.Learning.Lesson = e.Lesson
+	if m.Learning.Lesson = e.Lesson; e.Patch {
+		m.tell(News, "The proposed improvement is a patch, in the case's folder: proposal.patch")
+	}
 	return nil
 }
 

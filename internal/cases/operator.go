@@ -193,8 +193,8 @@ func (e Retried) apply(m *move) error {
 		m.Replies = append(m.Replies, Reply{Text: e.Note, Operator: true})
 	}
 	switch {
-	case e.Fresh && (m.Investigation == nil || m.Fix != nil || m.Working()):
-		return errors.New("only an investigation that has ended, and whose fix has not begun, can start afresh")
+	case e.Fresh && (m.Investigation == nil || m.Fix != nil):
+		return errors.New("only an investigation whose fix has not begun can start afresh")
 	case e.Fresh:
 		m.Investigation, m.BudgetFrom = &Investigation{}, m.CostUSD
 		m.tell(Progress, "Started afresh by %s.", e.By)

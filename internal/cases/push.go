@@ -64,11 +64,11 @@ func (e Rebased) apply(m *move) error {
 		m.endDuty(c)
 	case e.Problem != "":
 		m.recover(c, e.Problem, e.Status, e.Hopeless)
-	case e.Tip == e.Lease && c.MR != nil: // git finds nothing to do, whatever the forge says
+	case m.unheard() && c.Duty == nil: // the last moment at which a note can still change the fix
+		c.Ready, c.Push = false, nil
+		m.build(Edit)
+	case e.Tip == e.Lease && c.MR != nil: // the branch is as it should be already
 		c.Push = nil
-		if c.Duty.Work == shepherd.Rebase {
-			c.MR.Level = c.MR.Head
-		}
 		m.pushed(c, e.Tip)
 	default:
 		c.Push.Tip, c.Push.Lease = e.Tip, e.Lease

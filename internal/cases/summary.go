@@ -2,6 +2,7 @@ package cases
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"casework/internal/loop"
@@ -79,4 +80,22 @@ func (c *Case) Doing() string {
 		what += fmt.Sprintf(" · %d%%", inquiry.Result.Confidence)
 	}
 	return what
+}
+
+// Spoken returns the state as what follows a case's name in a sentence.
+func (s State) Spoken() string {
+	if s == NeedsOperator {
+		return "needs an operator"
+	}
+	return "is " + strings.ReplaceAll(string(s), "_", " ")
+}
+
+// Snag says what keeps the case from something that an operator asked for, or returns "".
+func (c *Case) Snag() string {
+	for _, kind := range []StepKind{Act, Merge, FollowUp} {
+		if snag, ok := c.Snags[kind]; ok {
+			return "Trouble while " + steps[kind].doing + ": " + Failed{Cause: snag.Cause, Remedy: snag.Remedy}.advice()
+		}
+	}
+	return ""
 }

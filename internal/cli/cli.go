@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"casework/internal/app"
+	"casework/internal/cases"
 	"casework/internal/home"
 	"casework/internal/secret"
 	"casework/internal/text"
@@ -35,8 +36,9 @@ type session struct {
 	stdout, stderr io.Writer
 	json           bool
 	configFile     string
-	program        string // how to call casework again
-	status         int    // for a command that ends with no error
+	program        string         // how to call casework again
+	news           []cases.Notice // that the command has caused
+	status         int            // for a command that ends with no error
 }
 
 // A failure is an error that is not the fault of how the command was typed. Any other is.
@@ -61,7 +63,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		message += "; the disk is full: free some space, and run the command again"
 	}
 	fmt.Fprintln(stderr, "casework:", message)
-	if s.json {
+	if s.json || slices.Contains(args, "--json") { // parsing may have stopped before it
 		_ = s.printJSON(struct {
 			Error string `json:"error"`
 		}{message}) // the message has been given already
@@ -89,8 +91,8 @@ func (s *session) root() *cobra.Command {
 	root.SetErr(s.stderr)
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&s.configFile, "config", "", "the configuration `file` (default: casework.yaml in the home)")
-	root.AddCommand(s.investigate(), s.task(), s.list(), s.show(), s.demo(), s.version())
-	root.AddCommand(slices.Concat(s.setupCommands(), s.reportCommands(), s.evalCommands(), s.conversationCommands())...)
+	root.AddCommand(s.serve(), s.investigate(), s.task(), s.list(), s.show(), s.demo(), s.version())
+	root.AddCommand(slices.Concat(s.setupCommands(), s.reportCommands(), s.evalCommands(), s.conversationCommands(), s.machineCommands(), s.serviceCommands())...)
 	s.addTable(root)
 	return root
 }
@@ -129,6 +131,7 @@ func (s *session) options() (o app.Options, err error) {
 		return o, err
 	}
 	o.Config, o.ConfigFile, err = app.LoadConfig(o.Home, s.configFile)
+	o.Measure = measure
 	return o, err
 }
 

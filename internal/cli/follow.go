@@ -47,7 +47,7 @@ func (s *session) follow(ctx context.Context, a *app.App, id string, told int) (
 			notices, _ := a.Store.Notices(ctx, id, told) // what fails now is read on the next call
 			erase()
 			for _, notice := range notices {
-				if told = notice.N; notice.Kind.Passing() {
+				if told = notice.N; notice.Kind != cases.Asks && notice.Kind != cases.Says && !notice.Shared { // the result shows those
 					out.notice(notice)
 				}
 			}
@@ -78,9 +78,9 @@ func (s screen) notice(n cases.Notice) {
 		mark = s.paint(yellow, "✗")
 	case cases.Asks, cases.Trouble:
 		mark = s.paint(red, "!")
-	case cases.Progress:
+	default:
 	}
-	s.item(mark, n.Text)
+	s.item(mark, n.Text+" "+n.URL)
 }
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")

@@ -1,20 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"casework/internal/app"
 	"casework/internal/cases"
 	"casework/internal/home"
-	"casework/internal/investigate"
-	"casework/internal/report"
-	"casework/internal/text"
-	"casework/internal/writeup"
 )
 
 // shownFile holds the version of the question that the command line last showed, which is what `approve` approves.
@@ -26,6 +20,7 @@ type caseJSON struct {
 	Dir        string `json:"dir"`
 	Conclusion string `json:"conclusion,omitempty"`
 	Message    string `json:"message,omitempty"` // what the case waits for
+	Reply      string `json:"reply,omitempty"`   // the agent's, to `ask`
 	Next       string `json:"next,omitempty"`
 }
 
@@ -40,8 +35,14 @@ func (s *session) showCase(a *app.App, c *cases.Case) error {
 		}
 	}
 	message, next := s.standing(a, c)
+	var reply string
+	for _, notice := range s.news {
+		if notice.Kind == cases.Says {
+			reply = strings.TrimSpace(reply + "\n\n" + notice.Text)
+		}
+	}
 	if s.json {
-		shown := caseJSON{Summary: c.Summary(), Dir: folder.Path(), Message: message}
+		shown := caseJSON{Summary: c.Summary(), Dir: folder.Path(), Message: message, Reply: reply}
 		if inv := c.Investigation; inv != nil && inv.Result != nil {
 			shown.Conclusion = inv.Result.Report.Summary
 		}
@@ -52,9 +53,12 @@ func (s *session) showCase(a *app.App, c *cases.Case) error {
 	}
 
 	out := newScreen(s.stdout)
-	out.describe(c)
+	out.section("Reply", " ", reply)
+	if reply == "" || slices.ContainsFunc(s.news, func(n cases.Notice) bool { return n.Kind == cases.Asks }) {
+		out.describe(c)
+	}
 	out.line()
-	out.line(out.bold(c.ID), "is", out.bold(strings.ReplaceAll(string(c.State), "_", " "))+fmt.Sprintf(", and has cost $%.2f.", c.CostUSD))
+	out.line(out.bold(c.ID), out.bold(c.State.Spoken())+fmt.Sprintf(", and has cost $%.2f.", c.CostUSD))
 	if message != "" {
 		out.item(" ", message)
 	}
@@ -76,9 +80,11 @@ func (s *session) showCase(a *app.App, c *cases.Case) error {
 func (s *session) standing(a *app.App, c *cases.Case) (message string, next []suggestion) {
 	note := suggestion{s.hint("retry", c.ID, `"<a note>"`), "send it back to the agent"}
 	switch q := c.Question; {
-	case c.Busy() && !a.Engine.Alive(c.Step.Owner):
+	case c.State == cases.Elsewhere:
+		return "It is on " + c.Machine + ".", []suggestion{{s.hint("adopt", c.ID), "bring it here"}}
+	case c.Attended() && !a.Engine.Alive(c.Step.Owner):
 		return "It was interrupted while " + c.Doing() + ".", []suggestion{{s.hint("retry", c.ID), "go on from there"}}
-	case c.Busy():
+	case c.Working():
 		return "Now: " + c.Doing() + ".", []suggestion{{s.hint("retry", c.ID), "watch it"}, {s.hint("cancel", c.ID), "stop it"}}
 	case c.State == cases.Parked:
 		message = "Cause: " + c.Halt.Cause
@@ -86,108 +92,34 @@ func (s *session) standing(a *app.App, c *cases.Case) (message string, next []su
 			message += "\nRemedy: " + c.Halt.Remedy
 		}
 		return message, []suggestion{{s.hint("retry", c.ID), "go on; nothing is lost"}}
+	case c.Snag() != "":
+		return c.Snag(), []suggestion{{s.hint("retry", c.ID), "try that again"}}
 	case c.Halt != nil:
 		return c.Halt.Cause, []suggestion{{s.hint("retry", c.ID), "take it up again"}}
 	case q == nil && c.State == cases.Fixed:
 		return "", branchHints(c)
+	case q == nil && c.State == cases.InReview && !a.Engine.DaemonRuns():
+		return "", []suggestion{{s.hint("serve"), "repair its CI and answer its reviewers until it merges"}}
 	case q == nil:
-		return "", nil
+		return c.Outcome, nil
 	case q.Kind == cases.AskStuck || q.Kind == cases.AskTask && c.State == cases.NeedsOperator:
 		next = []suggestion{{s.hint("retry", c.ID, `"<a note>"`), "go on with fresh limits; the note is optional"}}
 		if q.Version != "" && q.Kind == cases.AskStuck {
-			next = append(next, suggestion{s.hint("approve", c.ID, "--anyway"), "go on as it is"})
+			next = append(next, suggestion{s.hint("approve", c.ID, "--version", q.Version, "--anyway"), "go on as it is"})
 		} else if q.Version != "" {
-			next = append(next, suggestion{s.hint("approve", c.ID), "fix it on what is known so far"})
+			next = append(next, suggestion{s.hint("approve", c.ID, "--version", q.Version), "fix it on what is known so far"})
 		}
 		return q.Text, next
 	default:
-		return q.Text, []suggestion{{s.hint("approve", c.ID), "go ahead"}, note, {s.hint("reject", c.ID), "drop it"}}
+		return q.Text, []suggestion{{s.hint("approve", c.ID, "--version", q.Version), "go ahead"}, note, {s.hint("reject", c.ID), "drop it"}}
 	}
 }
 
 func branchHints(c *cases.Case) (hints []suggestion) {
 	for _, change := range c.Fix.Changes {
 		if path := c.Repo(change.Base.Repo).Path; path != "" {
-			hints = append(hints, suggestion{"git -C " + shellWord(path) + " show " + c.Fix.Branch, "read the fix"})
+			hints = append(hints, suggestion{"git -C " + shellWord(path) + " show " + change.Base.Branch, "read the fix"})
 		}
 	}
 	return hints
-}
-
-// describe shows the latest thing that the case has to show: its changes, else its plan, else its findings.
-func (s screen) describe(c *cases.Case) {
-	switch {
-	case c.Fix != nil && len(c.Fix.Changes) > 0:
-		for _, change := range c.Fix.Changes {
-			s.describeChange(c.Fix, change)
-		}
-	case c.Fix != nil && c.Fix.Design != nil:
-		s.section("Plan", " ", c.Fix.Design.Approach)
-		s.section("Files", "  -", c.Fix.Design.Files...)
-		s.section("Test", " ", c.Fix.Design.Test)
-	case c.Investigation != nil && (c.Investigation.Result != nil || c.Investigation.Loop.Exit != ""):
-		s.describeFindings(investigate.Findings(c))
-	}
-}
-
-func (s screen) describeFindings(in writeup.Input) {
-	if in.Result != nil {
-		r := in.Result.Report
-		s.section("Conclusion", " ", r.Summary)
-		var cited, actions, unknown []string
-		for _, e := range r.Evidence {
-			if in.Result.Verdicts[e.ID].Verified && citedByChain(r, e.ID) {
-				cited = append(cited, shortSource(e.Source)+": "+text.Line(e.Quote, 160))
-			}
-		}
-		for _, action := range r.Actions {
-			actions = append(actions, strings.ReplaceAll(string(action.Kind), "_", " ")+": "+action.Description)
-		}
-		for _, source := range r.UncheckedSources {
-			unknown = append(unknown, "Not checked: "+source.Name)
-		}
-		s.section("Verified evidence", "  "+s.paint(green, "✓"), cited...)
-		s.section("Proposed", "  -", actions...)
-		s.section("Still unknown", "  -", append(unknown, r.OpenQuestions...)...)
-	}
-	if in.State.Exit != "" {
-		s.line("\n" + writeup.ExitLine(in))
-	}
-	if len(in.State.Trail) > 1 {
-		s.line(s.paint(faint, writeup.Trail(in)))
-	}
-}
-
-func citedByChain(r report.Report, id string) bool {
-	return slices.ContainsFunc(r.CausalChain, func(n report.Node) bool { return slices.Contains(n.Evidence, id) })
-}
-
-// homePrefix is the way through casework's home to a cited file, which says nothing to a reader.
-var homePrefix = regexp.MustCompile(`^/.*?/(checkouts/[0-9a-f]{40,}|attachments)/`)
-
-func shortSource(source string) string { return homePrefix.ReplaceAllString(source, "") }
-
-func (s screen) describeChange(f *cases.Fix, change *cases.Change) {
-	if change.Edit == nil {
-		return
-	}
-	s.section("Change to "+change.Base.Repo, " ", change.Edit.Title)
-	for _, line := range change.Edit.Changes {
-		s.item("  -", line)
-	}
-	if p := change.Proof; p != nil && p.Red != nil && p.Green != nil && change.Ready {
-		s.section("Proof", " ", "$ "+p.Red.Command)
-		s.item("  "+s.paint(red, "before"), lastLines(p.Red.Output))
-		s.item("  "+s.paint(green, "after "), lastLines(p.Green.Output))
-	}
-	if f.Branch != "" {
-		s.section("Branch", " ", f.Branch, change.Verdict())
-	} else if change.Feedback != "" {
-		s.section("Last check", " ", text.Clip(change.Feedback, 1500))
-	}
-}
-
-func lastLines(output string) string {
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	return cmp.Or(strings.Join(lines[max(0, len(lines)-6):], "\n"), "(no output)")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"casework/internal/app"
 	"casework/internal/cases"
 	"casework/internal/command"
+	"casework/internal/text"
 )
 
 // addTable adds the operator's commands. One of two words goes under a parent named for the first.
@@ -19,6 +21,9 @@ func (s *session) addTable(root *cobra.Command) {
 	parents := map[string]*cobra.Command{}
 	for _, c := range command.Table() {
 		first, _, nested := strings.Cut(c.Name, " ")
+		if first == "task" { // the command line's own takes folders and files too
+			continue
+		}
 		if !nested {
 			root.AddCommand(s.fromTable(c))
 			continue
@@ -42,7 +47,7 @@ func (s *session) fromTable(c command.Command) *cobra.Command {
 	if c.Flags != nil {
 		c.Flags(cmd.Flags(), call)
 	}
-	if c.Name == "retry" {
+	if c.Name == "retry" || c.Name == "ask" {
 		attachFlag(cmd, &call.Attach)
 	}
 	if strings.Contains(c.Args, "case") {
@@ -72,19 +77,43 @@ func (s *session) report(ctx context.Context, a *app.App, outcome command.Outcom
 	case err != nil:
 		return err
 	case outcome.Case == nil && s.json:
-		return s.printJSON(outcome.Data)
+		return errors.Join(s.finish(ctx, a, outcome.Opened...), s.printJSON(outcome.Data))
 	case outcome.Case == nil:
-		_, err := fmt.Fprintln(s.stdout, outcome.Text)
-		return err
+		fmt.Fprintln(s.stdout, text.Plain(outcome.Text))
+		return s.finish(ctx, a, outcome.Opened...)
 	}
 	c, err := s.follow(ctx, a, outcome.Case.ID, outcome.Case.Notices)
 	if err != nil {
 		return err
 	}
+	if proposal := c.Learning.Proposal; proposal != outcome.Case.Learning.Proposal {
+		if err := s.finish(ctx, a, proposal); err != nil {
+			return err
+		}
+		if c, err = s.follow(ctx, a, c.ID, c.Notices); err != nil {
+			return err
+		}
+	}
+	if s.news, err = a.Store.Notices(ctx, c.ID, outcome.Case.Notices); err != nil {
+		return err
+	}
 	if c.State != cases.Cancelled { // by this very command, most likely
 		s.status = statusOf(c)
 	}
+	if slices.ContainsFunc(s.news, func(n cases.Notice) bool { return n.Kind == cases.Trouble }) {
+		s.status = exitNeedsPerson
+	}
 	return s.showCase(a, c)
+}
+
+// finish sees through the further cases that a command has started.
+func (s *session) finish(ctx context.Context, a *app.App, ids ...string) error {
+	for _, id := range ids {
+		if _, err := s.follow(ctx, a, id, 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) completeCase(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {

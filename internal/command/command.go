@@ -4,6 +4,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -30,9 +31,20 @@ type Call struct {
 	// Shown returns the version of a case's question that this operator last saw, or "" if that is not known.
 	Shown func(*cases.Case) string
 
-	Anyway bool
-	Verify []string
-	Attach []string // files of this machine; only the command line sets them
+	// May returns an error unless this operator is obeyed in a project. It is nil where every caller is.
+	May func(project string) error
+
+	Version             string // of the question that is approved, if the operator names it
+	Anyway, Auto, Fresh bool
+	Verify              []string
+	Attach              []string // files of this machine; only the command line sets them
+}
+
+func (c Call) may(on *cases.Case) error {
+	if c.May == nil {
+		return nil
+	}
+	return c.May(on.Project)
 }
 
 // rest returns the words from the nth on.
@@ -45,6 +57,8 @@ type Outcome struct {
 	Case *cases.Case
 	// Data is what --json prints if there is no case.
 	Data any
+	// Opened lists further cases that the command has started.
+	Opened []string
 }
 
 // CheckArgs returns an error unless args are as many as the command takes.
@@ -61,7 +75,7 @@ func (c Command) CheckArgs(args []string) error {
 
 // Table returns every command.
 func Table() []Command {
-	return []Command{approve, reject, retry, cancel, cost}
+	return slices.Concat([]Command{task, approve, reject, ask, retry, cancel, closeCase, finalize, gapPatterns, cost}, mergeRequests, onCall)
 }
 
 // onCase makes the Run of a command whose first word names a case.
@@ -69,6 +83,9 @@ func onCase(act func(context.Context, *app.App, *cases.Case, Call) error) func(c
 	return func(ctx context.Context, a *app.App, call Call) (Outcome, error) {
 		c, err := a.Store.Find(ctx, call.Args[0])
 		if err != nil {
+			return Outcome{}, err
+		}
+		if err := call.may(c); err != nil {
 			return Outcome{}, err
 		}
 		return Outcome{Case: c}, act(ctx, a, c, call)

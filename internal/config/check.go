@@ -134,6 +134,9 @@ func (c Config) checkWork(root checker) {
 	root.in("follow_up", "fold_after").duration(c.FollowUp.FoldAfter)
 	root.in("follow_up", "fold_kb").positive(float64(c.FollowUp.FoldKB))
 	root.in("self_improve", "idle").duration(c.SelfImprove.Idle)
+	root.in("self_improve", "every").duration(c.SelfImprove.Every)
+	root.in("retention").duration(c.Retention)
+	root.in("watchdog").duration(c.Watchdog)
 	root.in("self_improve", "confidence").percent(c.SelfImprove.Confidence)
 	root.in("self_improve", "eval_usd").positive(c.SelfImprove.EvalUSD)
 	if c.SelfImprove.Repo.URL != "" {

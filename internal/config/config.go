@@ -34,7 +34,14 @@ type Config struct {
 	PagerDuty PagerDuty        `yaml:"pagerduty"`
 	// Database is a postgres:// URL for a cluster. By default it is a SQLite file in the home.
 	Database string `yaml:"database"`
-	Sync     Sync   `yaml:"sync"`
+	// Retention is how long the ledger, runs and conversations of a case that has ended are kept.
+	Retention time.Duration `yaml:"retention"`
+	// Watchdog is how often each MCP server is probed.
+	Watchdog time.Duration `yaml:"watchdog"`
+
+	// Dir is the folder of the file that this was read from.
+	Dir  string `yaml:"-"`
+	Sync Sync   `yaml:"sync"`
 }
 
 // Agent says which coding agent runs, and how.
@@ -164,6 +171,8 @@ func (c *Config) Portable() bool { return c.Database != "" || c.Sync.Remote != "
 func Default() Config {
 	return Config{
 		Agent:         Agent{Kind: "claude"},
+		Retention:     90 * 24 * time.Hour,
+		Watchdog:      10 * time.Minute,
 		Sandbox:       "on",
 		Limits:        Limits{CaseUSD: 30, DayUSD: 200, Agents: 4, Silence: 10 * time.Minute, CasesPerHour: 10},
 		Investigation: Loop{Rounds: 20, Time: 50 * time.Minute, Confidence: 70, Forces: 3, StallAfter: 2, Drop: 10},
@@ -177,7 +186,7 @@ func Default() Config {
 		Shepherd:    Shepherd{CIInARow: 3, CIEver: 10, Reviews: 10, BotReviews: 2},
 		Recovery:    Recovery{Attempts: 3, Time: 4 * time.Minute, Confidence: 70},
 		FollowUp:    FollowUp{Time: 20 * time.Minute, FoldAfter: time.Hour, FoldKB: 5},
-		SelfImprove: SelfImprove{Idle: 4 * time.Hour, Confidence: 70, EvalUSD: 20},
+		SelfImprove: SelfImprove{Idle: 4 * time.Hour, Every: 7 * 24 * time.Hour, Confidence: 70, EvalUSD: 20},
 		Serve:       Serve{Listen: "127.0.0.1:8377", Poll: 40 * time.Second},
 		Slack:       Slack{Post: "ask", Poll: 30 * time.Second, Pace: time.Second},
 		Jira:        Jira{Confidence: 95},

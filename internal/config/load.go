@@ -153,6 +153,7 @@ func (c *Config) anchor(dir string) {
 		}
 		return abs(url)
 	}
+	c.Dir = dir
 	c.Prompts, c.Agent.Command = abs(c.Prompts), command(c.Agent.Command)
 	for role, other := range c.Agent.Roles {
 		other.Command = command(other.Command)

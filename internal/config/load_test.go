@@ -24,7 +24,9 @@ func load(t *testing.T, source string) (config.Config, string, error) {
 
 func TestAFileThatSaysNothingGivesTheDefaults(t *testing.T) {
 	for _, source := range []string{"", "# later\n", "---\n", "\xef\xbb\xbf\r\n", "limits:\n", "agent:\n  # model: opus\n"} {
-		if c, _, err := load(t, source); err != nil || !reflect.DeepEqual(c, config.Default()) {
+		want := config.Default()
+		c, dir, err := load(t, source)
+		if want.Dir = dir; err != nil || !reflect.DeepEqual(c, want) {
 			t.Errorf("%q: got %+v, %v", source, c, err)
 		}
 	}

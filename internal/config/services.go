@@ -102,6 +102,7 @@ type SelfImprove struct {
 	Repo       Repo          `yaml:"repo"`
 	Off        bool          `yaml:"off"`
 	Idle       time.Duration `yaml:"idle"`       // after which a case's gaps become a proposal
+	Every      time.Duration `yaml:"every"`      // between counts of failure modes; gaps are clustered half as often
 	Confidence int           `yaml:"confidence"` // that a gap needs
 	Suite      string        `yaml:"suite"`      // measures a change to prompts or SOPs
 	EvalUSD    float64       `yaml:"eval_usd"`   // for that measurement

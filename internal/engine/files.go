@@ -86,12 +86,25 @@ func (e *Engine) FetchFiles(ctx context.Context, id string) error {
 // shareFiles stores the files that came with an event. Call what it returns once the transaction has committed.
 func (e *Engine) shareFiles(ctx context.Context, tx store.Tx, id string, event cases.Event) (func() error, error) {
 	switch event.(type) {
-	case cases.Opened, cases.Done, cases.Retried, cases.Replied, cases.Imported:
+	case cases.Opened, cases.Done, cases.Retried, cases.Replied, cases.Imported, cases.ProposalMoved:
 		if e.Store.Shared() {
 			return StoreFiles(ctx, tx, e.Home.Case(id), id)
 		}
 	}
 	return func() error { return nil }, nil
+}
+
+// ShareFiles stores what has changed in a case's folder outside any step.
+func (e *Engine) ShareFiles(ctx context.Context, id string) error {
+	var shared func() error
+	err := e.Store.Tx(ctx, func(tx store.Tx) (err error) {
+		shared, err = e.shareFiles(ctx, tx, id, cases.Done{})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return shared()
 }
 
 // StoreFiles writes what has changed in a case's folder to the database. Call what it returns once tx has committed.

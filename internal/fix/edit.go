@@ -66,7 +66,7 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	houseStyle, err := workspace.Document(s.Config.Projects[c.Project].MRStyle, style.Default)
+	houseStyle, err := workspace.Document(s.Workspace.Team(c.Project).MRStyle, style.Default)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (s *Steps) collect(ctx context.Context, c *cases.Case, site *site, setupAt 
 	if done.Manifests, err = site.changedManifests(ctx, setupAt, done.Commit); err != nil {
 		return done, err
 	}
-	return done, site.keep(ctx, base, done.Commit)
+	return done, s.Workspace.Keep(ctx, c, site.Repo, base, done.Commit)
 }
 
 func (s *site) tree() *git.Worktree { return s.Clone.Worktree(s.worktree) }

@@ -10,7 +10,6 @@ import (
 	"os"
 
 	"casework/internal/cases"
-	"casework/internal/home"
 	"casework/internal/proof"
 	"casework/internal/sandbox"
 	"casework/internal/text"
@@ -31,8 +30,6 @@ type site struct {
 	*workspace.Repo
 	bench    *proof.Bench
 	worktree string
-	packs    home.Folder // of the commits that only casework has
-	portable bool
 }
 
 var stages = map[proof.Stage]string{
@@ -55,8 +52,7 @@ func (s *Steps) site(ctx context.Context, c *cases.Case, name string) (*site, er
 		Sandbox: s.Sandbox, Clone: repo.Clone, Repo: repo.Settings, Cache: repo.Cache, Timeout: s.Config.Implementation.CommandTime,
 		Progress: func(run proof.Run, _ bool) { s.Doing(c, stages[run.Stage]+": "+run.Command) },
 	}
-	site := &site{repo, bench, s.Home.Path("work", c.ID, name), home.Folder(s.Home.Case(c.ID).Path("commits", name)), s.Config.Portable()}
-	return site, site.restore(ctx, c.Fix.Change(name))
+	return &site{repo, bench, s.Home.Path("work", c.ID, name)}, s.Workspace.Restore(ctx, c, repo, c.Fix.Change(name).Commits()...)
 }
 
 // active returns the change that is being worked on, and its site.

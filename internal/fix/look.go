@@ -36,9 +36,14 @@ func (s *Steps) Look(ctx context.Context, c *cases.Case) (cases.Event, error) {
 
 func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sight shepherd.Sight, err error) {
 	var both errgroup.Group
-	var unreachable error
+	var target string
+	var unreachable, noTarget error // which matter only if the MR is still open
 	both.Go(func() error {
 		sight.Branch, unreachable = repo.Clone.RemoteHead(ctx, change.Base.Branch)
+		return nil
+	})
+	both.Go(func() error {
+		target, noTarget = repo.Clone.Fetch(ctx, change.Base.Target)
 		return nil
 	})
 	both.Go(func() (err error) {
@@ -50,16 +55,19 @@ func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sigh
 	if err := both.Wait(); err != nil || sight.MR.State != forge.Open {
 		return sight, err
 	}
-	if unreachable != nil || sight.Branch == "" || sight.Branch == change.MR.Head {
-		return sight, unreachable
-	}
-	if sight.Branch, err = repo.Clone.Fetch(ctx, change.Base.Branch); err != nil {
+	if err := errors.Join(unreachable, noTarget); err != nil || sight.Branch == "" {
 		return sight, err
 	}
-	kept, err := repo.Clone.IsAncestor(ctx, change.MR.Head, sight.Branch)
-	if sight.Rewritten = !kept; !repo.Clone.Has(ctx, change.MR.Head) { // only a rewrite leaves it out of the fetch
-		return sight, nil
+	if sight.Branch, err = repo.Clone.Fetch(ctx, sight.Branch); err != nil {
+		return sight, err
 	}
+	if sight.Branch != change.MR.Head {
+		kept, err := repo.Clone.IsAncestor(ctx, change.MR.Head, sight.Branch)
+		if sight.Rewritten = !kept; err != nil && repo.Clone.Has(ctx, change.MR.Head) { // only a rewrite leaves it out of the fetch
+			return sight, err
+		}
+	}
+	sight.Conflict, err = repo.Clone.Conflict(ctx, target, sight.Branch)
 	return sight, err
 }
 

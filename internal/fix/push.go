@@ -118,7 +118,7 @@ func (s *Steps) conclude(ctx context.Context, c *cases.Case, r *rebasing, tip st
 		done.Hopeless = result.Outcome == proof.CannotStart
 		return done, err
 	}
-	return done, r.keep(ctx, r.onto, tip)
+	return done, s.Workspace.Keep(ctx, c, r.Repo, r.onto, tip)
 }
 
 // Push pushes the commit that the rebase made, with a lease on what the branch held then.

@@ -5,7 +5,8 @@
 //	repos/<name>-<hash>/     casework's own clone of a repository, and its build caches
 //	checkouts/<commit>/      read-only trees that investigations share
 //	work/<case>/             worktrees, while a fix is under way
-//	locks/, logs/
+//	sync/, conversations/    what is shared with other machines through git
+//	locks/, logs/, machine
 package home
 
 import (
@@ -52,6 +53,9 @@ func At(dir string) (Home, error) {
 func (h Home) Path(names ...string) string {
 	return filepath.Join(string(h), filepath.Join(names...))
 }
+
+// Database returns the path of the SQLite database.
+func (h Home) Database() string { return h.Path("casework.db") }
 
 // Case returns a case's folder.
 func (h Home) Case(id string) Folder { return Folder(h.Path("cases", id)) }

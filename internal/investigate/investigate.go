@@ -13,6 +13,7 @@ import (
 	"casework/internal/ledger"
 	"casework/internal/loop"
 	"casework/internal/prompt"
+	"casework/internal/recall"
 	"casework/internal/report"
 	"casework/internal/turn"
 	"casework/internal/workspace"
@@ -22,6 +23,7 @@ import (
 type Steps struct {
 	*turn.Runner
 	Workspace *workspace.Workspace
+	Recall    *recall.Index
 
 	ledgers sync.Map // by case: *loaded
 }
@@ -29,11 +31,13 @@ type Steps struct {
 func (s *Steps) pipeline() loop.Pipeline { return loop.Investigation(s.Config.Investigation) }
 
 func (s *Steps) view(ctx context.Context, c *cases.Case) (workspace.View, error) {
-	return s.Workspace.View(ctx, c, workspace.Pins(c))
+	view, err := s.Workspace.View(ctx, c, workspace.Pins(c))
+	view.Tools = append(view.Tools, s.searchTool(c))
+	return view, err
 }
 
 func (s *Steps) sop(c *cases.Case) (string, error) {
-	return workspace.Document(s.Config.Projects[c.Project].SOP, prompt.DefaultSOP)
+	return workspace.Document(s.Workspace.Team(c.Project).SOP, prompt.DefaultSOP)
 }
 
 // Round has the agent investigate, and the gates judge its report.
@@ -92,9 +96,13 @@ func (s *Steps) brief(c *cases.Case, scene prompt.Scene) (prompt.Brief, error) {
 	if err != nil {
 		return nil, err
 	}
+	var leads []prompt.Lead
+	if err := s.Home.Case(c.ID).ReadJSON(leadsFile, &leads); err != nil {
+		return nil, err
+	}
 	snapshot, err := workspace.Document(s.Home.Case(c.ID).Path(home.SnapshotFile), "")
 	return prompt.Investigate{
-		Scene: scene, SOP: sop, Snapshot: snapshot, Slate: *inv.Slate,
+		Scene: scene, SOP: sop, Snapshot: snapshot, Leads: leads, Slate: *inv.Slate,
 		Gates: s.Config.Gates, Threshold: s.Config.Investigation.Confidence,
 	}, err
 }

@@ -19,7 +19,7 @@ import (
 	"casework/internal/workspace"
 )
 
-// Kickoff locks the hypotheses and, meanwhile, pins the repositories and takes the snapshot.
+// Kickoff locks the hypotheses and, meanwhile, recalls past cases, pins the repositories and takes the snapshot.
 func (s *Steps) Kickoff(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	scene, err := s.Workspace.Scene(c)
 	if err != nil {
@@ -52,6 +52,11 @@ func (s *Steps) Kickoff(ctx context.Context, c *cases.Case) (cases.Event, error)
 			return nil
 		})
 	}
+	var leads []prompt.Lead
+	group.Go(func() (err error) {
+		leads, err = s.leads(ctx, c, scene.Ticket)
+		return err
+	})
 	s.Workspace.Warm(c.Project)
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -64,9 +69,13 @@ func (s *Steps) Kickoff(ctx context.Context, c *cases.Case) (cases.Event, error)
 	if err := folder.Write(home.SnapshotFile, snapshot); err != nil {
 		return nil, err
 	}
+	if err := folder.WriteJSON(leadsFile, leads); err != nil {
+		return nil, err
+	}
 	done.Ledger, err = s.writePage(c, []ledger.Entry{
 		ticketEntry(scene.Ticket),
 		{Call: agent.Call{Tool: "snapshot", Output: snapshot}, Origin: ledger.Snapshot},
+		{Call: agent.Call{Tool: turn.RecallTool, Output: spell(leads)}, Origin: ledger.Recalled},
 	})
 	return done, err
 }

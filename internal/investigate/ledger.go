@@ -1,7 +1,9 @@
 package investigate
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"casework/internal/agent"
@@ -32,7 +34,9 @@ func (s *Steps) takeLedger(c *cases.Case) (*loaded, error) {
 	book := &loaded{Ledger: ledger.New()}
 	for _, page := range pages {
 		var entries []ledger.Entry
-		if err := s.Home.Case(c.ID).ReadJSON(page, &entries); err != nil {
+		if err := s.Home.Case(c.ID).ReadJSON(page, &entries); errors.Is(err, fs.ErrNotExist) {
+			return nil, cases.Failed{Cause: "the case's ledger is no longer kept", Remedy: "retry the case with --fresh"}
+		} else if err != nil {
 			return nil, fmt.Errorf("read the ledger: %w", err)
 		}
 		book.add(page, entries)

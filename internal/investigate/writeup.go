@@ -6,12 +6,20 @@ import (
 	"casework/internal/cases"
 	"casework/internal/home"
 	"casework/internal/text"
+	"casework/internal/ticket"
 	"casework/internal/writeup"
 )
 
-// WriteUp writes ANALYSIS.md and TASK.md, whatever the exit.
-func (s *Steps) WriteUp(_ context.Context, c *cases.Case) (cases.Event, error) {
+// WriteUp writes ANALYSIS.md and TASK.md, whatever the exit, and lets later cases find this one.
+func (s *Steps) WriteUp(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	folder, findings := s.Home.Case(c.ID), Findings(c)
+	t, err := ticket.Load(folder)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Recall.Remember(ctx, c, t.Text); err != nil {
+		return nil, err
+	}
 	render := func(name, fresh string) string {
 		if folded, err := text.ReadFile(folder.Path(name)); err == nil && c.Talk.Rewritten { // keep what follow-ups added
 			return writeup.WithActions(folded, fresh)

@@ -186,6 +186,13 @@ type FindGaps struct {
 	Proposed []string
 }
 
+// Improve is the text of a task that improves casework's own instructions.
+type Improve struct {
+	Title                 string
+	Gaps                  []report.Gap
+	SOP, MRStyle, Prompts string // paths in the repository
+}
+
 // Repair asks again for an answer that could not be used.
 type Repair struct{ Problem string }
 
@@ -207,4 +214,5 @@ func (Consolidate) template() string { return "consolidate" }
 func (Checkup) template() string     { return "checkup" }
 func (Triage) template() string      { return "triage" }
 func (FindGaps) template() string    { return "find_gaps" }
+func (Improve) template() string     { return "improve" }
 func (Repair) template() string      { return "repair" }

@@ -62,6 +62,12 @@ func Render(overrides string, brief Brief) (string, error) {
 	return strings.TrimSpace(out.String()) + "\n", nil
 }
 
+// Check returns an error if a folder of overrides cannot be loaded.
+func Check(overrides string) error {
+	_, err := load(overrides)
+	return err
+}
+
 func load(overrides string) (*template.Template, error) {
 	if overrides == "" {
 		return defaults, nil

@@ -68,3 +68,15 @@ func canonical(raw json.RawMessage) []byte {
 	}
 	return must(json.Marshal(doc))
 }
+
+// Spelled returns the action's description with all else that approving it would allow.
+func (a Action) Spelled() string {
+	switch a.Kind {
+	case ToolCall:
+		return a.Description + "\n" + a.Tool + " " + string(a.Arguments)
+	case JiraTransition, JiraAssign:
+		return a.Description + " → " + a.Value
+	default:
+		return a.Description
+	}
+}

@@ -22,6 +22,7 @@ type Report struct {
 	ChainComplete    bool              `json:"causal_chain_complete,omitempty" jsonschema:"True when no step is missing between root and symptom."`
 	ScopeScan        ScopeScan         `json:"scope_scan,omitzero" jsonschema:"The search for everything else that the same cause affects."`
 	Actions          []Action          `json:"actions,omitempty" jsonschema:"What should be done. A question or a user's mistake gets an answer, not a fix."`
+	Keywords         []string          `json:"keywords,omitempty" jsonschema:"Up to 10 other words and phrases in which someone might report this problem, so that a later search finds this case."`
 	DraftResponse    string            `json:"draft_response,omitempty" jsonschema:"The message for the reporter, claiming no more than the evidence shows."`
 }
 

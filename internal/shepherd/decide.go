@@ -17,7 +17,7 @@ type Rules struct {
 	Now    time.Time
 }
 
-// patience is how long to expect CI to show up after a push or a rerun, or the forge to work out conflicts.
+// patience is how long to expect CI to show up after a push or a rerun.
 const patience = 5 * time.Minute
 
 type look struct {
@@ -35,7 +35,9 @@ func Decide(r *Record, s Sight, rules Rules) Decision {
 	}
 	requests := l.requests()
 	// Each of these may have something to tell. The first that has work wins.
-	l.conflicts()
+	if s.Conflict {
+		l.want(Rebase)
+	}
 	l.ci()
 	l.review(requests)
 	l.readiness(len(requests) > 0)
@@ -85,7 +87,7 @@ func (l *look) observe() bool {
 			l.Resolved++
 		}
 	}
-	l.Soon = l.MR.Head != l.Head // the forge has yet to see the push, so its CI and conflicts are another commit's
+	l.Soon = l.MR.Head != l.Head // the forge has yet to see the push, so its CI is another commit's
 	return !l.Soon
 }
 
@@ -107,19 +109,6 @@ func (l *look) want(work Work) bool {
 		l.Work = work
 	}
 	return l.Work == work
-}
-
-func (l *look) conflicts() {
-	switch l.MR.Conflicts {
-	case forge.ConflictsYes:
-		if l.Level != l.Head {
-			l.want(Rebase)
-		}
-	case forge.ConflictsUnknown:
-		l.Soon = l.Soon || !l.MR.Draft || l.fresh()
-	case forge.ConflictsNo:
-		l.Level = ""
-	}
 }
 
 func (l *look) ci() {
@@ -224,7 +213,7 @@ func (l *look) review(requests []Request) {
 func (l *look) readiness(notesWait bool) {
 	// A repository with no CI is as green as it gets, once CI has had time to show up.
 	green := l.MR.CI.State == forge.CIPassed || l.MR.CI.State == forge.CINone && !l.fresh()
-	l.Ready = green && l.MR.Approved && !l.MR.Draft && l.MR.Conflicts == forge.ConflictsNo && l.Work == Nothing
+	l.Ready = green && l.MR.Approved && !l.MR.Draft && !l.Conflict && l.Work == Nothing
 	if !l.Ready {
 		return
 	}

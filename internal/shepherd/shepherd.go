@@ -20,8 +20,6 @@ type Record struct {
 	Ready bool `json:"ready,omitempty"`
 	// Waiting is set while only the end of its pipeline, or the like, is awaited.
 	Waiting bool `json:"waiting,omitempty"`
-	// Level is a head at which git found no conflict, although the forge reported one.
-	Level string `json:"level,omitempty"`
 
 	Used Used `json:"used,omitzero"`
 	// RerunOn is the commit whose failure has been tried locally, and Rerun the jobs that were then started again.
@@ -64,6 +62,8 @@ type Sight struct {
 	Branch string `json:"branch"`
 	// Rewritten is set if Branch lacks the Record's Head.
 	Rewritten bool `json:"rewritten,omitempty"`
+	// Conflict is git's word too, since forges work theirs out late, and some never do for a draft.
+	Conflict bool `json:"conflict,omitempty"`
 	// Target is CI on the target branch. It is read only when the MR's own has failed.
 	Target forge.CI `json:"target,omitzero"`
 }

@@ -28,7 +28,7 @@ func (s *Store) Spend(ctx context.Context, c Charge) error {
 			return err
 		}
 		_, err = tx.SQL.ExecContext(ctx,
-			`UPDATE cases SET cost_usd = cost_usd + $2, version = version + 1 WHERE id = $1`, c.Case, c.USD)
+			`UPDATE cases SET cost_usd = ROUND((cost_usd + $2) * 1e6) / 1e6, version = version + 1 WHERE id = $1`, c.Case, c.USD)
 		return err
 	})
 }
@@ -48,6 +48,6 @@ func (s *Store) Charges(ctx context.Context, caseID string) ([]Charge, error) {
 
 // SpentSince returns what all cases have cost since a time.
 func (s *Store) SpentSince(ctx context.Context, since time.Time) (usd float64, err error) {
-	err = s.read.QueryRowContext(ctx, `SELECT COALESCE(SUM(usd), 0) FROM spending WHERE at >= $1`, since.UnixMilli()).Scan(&usd)
+	err = s.read.QueryRowContext(ctx, `SELECT ROUND(COALESCE(SUM(usd), 0) * 1e6) / 1e6 FROM spending WHERE at >= $1`, since.UnixMilli()).Scan(&usd)
 	return usd, err
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -19,7 +20,8 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // A Store is an open database.
@@ -45,7 +47,7 @@ func Open(ctx context.Context, address string) (*Store, error) {
 	}
 	if err := s.migrate(ctx); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("open the database: %w", err)
+		return nil, fmt.Errorf("open the database: %w", full(err))
 	}
 	return s, nil
 }
@@ -113,7 +115,8 @@ func (s *Store) Jobs() riverdriver.Driver[*sql.Tx] { return s.jobs }
 type Tx struct{ SQL *sql.Tx }
 
 // Tx commits what f did, unless f fails.
-func (s *Store) Tx(ctx context.Context, f func(Tx) error) error {
+func (s *Store) Tx(ctx context.Context, f func(Tx) error) (err error) {
+	defer func() { err = full(err) }()
 	tx, err := s.write.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -123,6 +126,14 @@ func (s *Store) Tx(ctx context.Context, f func(Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// full makes SQLite's words for a full disk the system's, which the rest of casework knows.
+func full(err error) error {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code() == codes.SQLITE_FULL || e.Code() == codes.SQLITE_IOERR_SHMSIZE) {
+		return fmt.Errorf("write the database: %w", syscall.ENOSPC)
+	}
+	return err
 }
 
 // changed runs a statement, and reports whether it changed a row.

@@ -208,3 +208,6 @@ func code(text string) string {
 	}
 	return marker + text + marker
 }
+
+// Excerpt returns the few lines of a run that tell the most.
+func Excerpt(r Run) string { return strings.Join(excerpt(r), "\n") }

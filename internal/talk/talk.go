@@ -65,7 +65,7 @@ func (s *Steps) FollowUp(ctx context.Context, c *cases.Case) (cases.Event, error
 	if resume == "" && !c.Talk.Afresh && c.Investigation != nil {
 		resume = c.Investigation.Conversation
 	}
-	if resume == "" || !s.SameAgent(agent.FollowUp, agent.Investigator) && resume != c.Talk.Conversation {
+	if _, gone := os.Stat(folder.Path(resume)); resume == "" || gone != nil || !s.SameAgent(agent.FollowUp, agent.Investigator) && resume != c.Talk.Conversation {
 		names := slices.Concat([]string{home.AnalysisFile, home.TaskFile, home.MRFile}, TranscriptFiles(c, c.Talk.Folded))
 		resume, brief.Documents = "", append(Documents(folder, names...), prompt.Guide{Name: "Title", Text: c.Title})
 	}
@@ -107,7 +107,7 @@ func checkActions(c *cases.Case, actions []report.Action) error {
 }
 
 func standing(c *cases.Case) string {
-	parts := []string{"it is " + strings.ReplaceAll(string(c.State), "_", " ") + "."}
+	parts := []string{"it " + c.State.Spoken() + "."}
 	if c.Question != nil {
 		parts = append(parts, c.Question.Text)
 	}

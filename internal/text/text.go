@@ -21,7 +21,7 @@ func Reader(r io.Reader) io.Reader {
 // Read returns all of r as UTF-8 with Unix line ends.
 func Read(r io.Reader) (string, error) {
 	data, err := io.ReadAll(Reader(r))
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
 }
 
 // ReadFile is Read for a file.

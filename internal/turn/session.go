@@ -36,10 +36,10 @@ type session struct {
 }
 
 func (r *Runner) open(ctx context.Context, c *cases.Case, t Turn, schema json.RawMessage) (*session, error) {
-	if err := r.checkDay(ctx, c); err != nil {
+	if err := r.CheckDay(ctx, c); err != nil {
 		return nil, err
 	}
-	system, err := prompt.Render(r.Config.Prompts, prompt.System{})
+	system, err := r.Render(prompt.System{})
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,11 @@ func (s *session) close() {
 }
 
 func (s *session) onCall(call agent.Call) {
-	s.add(ledger.Tool, call)
+	origin := ledger.Tool
+	if call.Tool == RecallTool {
+		origin = ledger.Recalled
+	}
+	s.add(origin, call)
 	s.Doing(s.c, describe(s.turn.Role, call, s.turn.Dirs))
 }
 
@@ -77,7 +81,7 @@ func (s *session) run(ctx context.Context, attempt int, brief prompt.Brief) (jso
 	if request.BudgetUSD = s.c.Budget(s.Config.Limits.CaseUSD) - s.spent; request.BudgetUSD <= 0 {
 		return nil, cases.CutShort{Exit: loop.Budget, Took: s.took}
 	}
-	text, err := prompt.Render(s.Config.Prompts, brief)
+	text, err := s.Render(brief)
 	if err != nil {
 		return nil, err
 	}

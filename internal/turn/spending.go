@@ -63,7 +63,8 @@ func Today(now time.Time) time.Time {
 	return time.Date(year, month, day, 0, 0, 0, 0, now.Location())
 }
 
-func (r *Runner) checkDay(ctx context.Context, c *cases.Case) error {
+// CheckDay returns an error if the day's budget is spent, and no operator has asked for the case's work.
+func (r *Runner) CheckDay(ctx context.Context, c *cases.Case) error {
 	if c.Requested {
 		return nil
 	}

@@ -32,8 +32,16 @@ type Runner struct {
 	Agent   agent.Agent
 	Gateway *gateway.Gateway
 	Now     func() time.Time
+	// Prompts returns the folder of the team's own templates, or "".
+	Prompts func() string
 	Log     *slog.Logger
 }
+
+// Render writes a brief out.
+func (r *Runner) Render(brief prompt.Brief) (string, error) { return prompt.Render(r.Prompts(), brief) }
+
+// RecallTool searches past cases. What it returns is never evidence.
+const RecallTool = "search_cases"
 
 // SameAgent reports whether one role can go on with another's conversation.
 func (r *Runner) SameAgent(a, b agent.Role) bool {

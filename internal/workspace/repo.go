@@ -35,10 +35,13 @@ type Repo struct {
 
 // Settings returns the configuration of one of a case's repositories.
 func (w *Workspace) Settings(c *cases.Case, name string) config.Repo {
-	if c.Improves != "" {
-		return w.config.SelfImprove.Repo
+	switch {
+	case c.Improves == "":
+		return w.config.Projects[c.Project].Repos[name]
+	case w.config.SelfImprove.Repo.URL == "":
+		return config.Repo{URL: w.home.Case(c.ID).Path(StandIn)}
 	}
-	return w.config.Projects[c.Project].Repos[name]
+	return w.config.SelfImprove.Repo
 }
 
 // Repo opens one of a case's repositories.

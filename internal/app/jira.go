@@ -1,0 +1,64 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"casework/internal/jira"
+	"casework/internal/secret"
+	"casework/internal/text"
+)
+
+const issueBytes = 500_000
+
+// readJira gives a request its own Jira issue, with that issue's text: the one that the request consists of, or the
+// only one of a project's that it mentions.
+func (a *App) readJira(ctx context.Context, r *Request) (remarks []string, err error) {
+	key, err := jira.ParseKey(r.Text)
+	whole := err == nil
+	if !whole {
+		keys := slices.DeleteFunc(jira.FindKeys(r.Text), func(key string) bool { return a.Config.Claimant(key, "") == "" })
+		if len(keys) == 0 {
+			return nil, nil
+		}
+		if key = keys[0]; r.Project == "" {
+			r.Project = a.Config.Claimant(key, "")
+		}
+		if len(keys) > 1 || a.Jira == nil {
+			return nil, nil
+		}
+	}
+	if a.Jira == nil {
+		return nil, errors.New(key + " looks like a Jira issue, and the configuration has no `jira`; add that, or describe the work in words")
+	}
+	issue, err := a.Jira.Issue(ctx, key)
+	switch {
+	case err != nil && whole:
+		return nil, err
+	case err != nil:
+		return []string{fmt.Sprintf("%s could not be read, so the case goes without it: %v", key, err)}, nil
+	case whole:
+		r.Text, r.Origin.URL = issueText(issue), issue.URL
+	default:
+		r.Text += "\n\n" + issueText(issue)
+	}
+	r.Origin.Jira = issue.Key
+	return nil, nil
+}
+
+func issueText(issue jira.Issue) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s\n\n%s, %s, reported by %s.\n\n%s\n", issue.Key, issue.Summary, issue.Type, issue.Status, issue.Reporter, issue.Description)
+	for _, comment := range issue.Comments {
+		if !comment.Own {
+			fmt.Fprintf(&b, "\n%s commented on %s:\n%s\n", comment.Author, comment.At.Format("2006-01-02 15:04 MST"), comment.Text)
+		}
+	}
+	if len(issue.Attachments) > 0 {
+		fmt.Fprintf(&b, "\nThe issue has attachments that are not here: %s\n", strings.Join(issue.Attachments, ", "))
+	}
+	return text.Clip(secret.Scrub(b.String()), issueBytes)
+}

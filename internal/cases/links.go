@@ -1,0 +1,51 @@
+package cases
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A link is a name by which a signal finds its case.
+const (
+	// HeldLink finds the cases that a pause holds.
+	HeldLink = "held"
+	// TargetLinks starts the links of open merge requests. Cases share one if theirs go into the same branch.
+	TargetLinks = "target "
+)
+
+// ThreadLink finds the case that a Slack thread belongs to.
+func ThreadLink(thread string) string { return "thread " + thread }
+
+// JiraLink finds the cases of an issue.
+func JiraLink(key string) string { return "jira " + key }
+
+// MRLink finds a case by the number, the branch or the head commit of its open merge request.
+func MRLink(forge, path, ref string) string {
+	return "mr " + forge + " " + strings.ToLower(path) + " " + ref
+}
+
+// TargetLink returns the link that cases share whose merge requests have the same target as this one.
+func (b Base) TargetLink() string { return TargetLinks + b.Forge + " " + b.Path + " " + b.Target }
+
+// Links returns every name by which the case can be found.
+func (c *Case) Links() []string {
+	links := slices.Clone(c.Linked)
+	if c.Origin.Thread != "" {
+		links = append(links, ThreadLink(c.Origin.Thread))
+	}
+	if c.Origin.Jira != "" {
+		links = append(links, JiraLink(c.Origin.Jira))
+	}
+	for _, change := range c.OpenMRs() {
+		links = append(links, change.Base.TargetLink())
+		for _, ref := range []string{strconv.Itoa(change.MR.Number), change.Base.Branch, change.MR.Head} {
+			links = append(links, MRLink(change.Base.Forge, change.Base.Path, ref))
+		}
+	}
+	if c.Held {
+		links = append(links, HeldLink)
+	}
+	slices.Sort(links)
+	return slices.Compact(links)
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"casework/internal/cases"
+	"casework/internal/investigate"
+	"casework/internal/report"
+	"casework/internal/style"
+	"casework/internal/text"
+	"casework/internal/writeup"
+)
+
+// describe shows the latest thing that the case has to show: its changes, else its plan, else its findings.
+func (s screen) describe(c *cases.Case) {
+	switch {
+	case c.Fix != nil && len(c.Fix.Changes) > 0:
+		for _, change := range c.Fix.Changes {
+			s.describeChange(c.Fix, change)
+		}
+	case c.Fix != nil && c.Fix.Design != nil:
+		s.section("Plan", " ", c.Fix.Design.Approach)
+		s.section("Files", "  -", c.Fix.Design.Files...)
+		s.section("Test", " ", c.Fix.Design.Test)
+	case c.Investigation != nil && (c.Investigation.Result != nil || c.Investigation.Loop.Exit != ""):
+		s.describeFindings(investigate.Findings(c))
+	}
+}
+
+func (s screen) describeFindings(in writeup.Input) {
+	if in.Result != nil {
+		r := in.Result.Report
+		s.section("Conclusion", " ", r.Summary)
+		var cited, actions, unknown []string
+		for _, e := range r.Evidence {
+			if in.Result.Verdicts[e.ID].Verified && citedByChain(r, e.ID) {
+				cited = append(cited, shortSource(e.Source)+": "+text.Line(e.Quote, 160))
+			}
+		}
+		for _, action := range r.Actions {
+			actions = append(actions, strings.ReplaceAll(string(action.Kind), "_", " ")+": "+action.Spelled())
+		}
+		for _, source := range r.UncheckedSources {
+			unknown = append(unknown, "Not checked: "+source.Name)
+		}
+		s.section("Verified evidence", "  "+s.paint(green, "✓"), cited...)
+		s.section("Proposed", "  -", actions...)
+		s.section("Still unknown", "  -", append(unknown, r.OpenQuestions...)...)
+	}
+	if in.State.Exit != "" {
+		s.line("\n" + writeup.ExitLine(in))
+	}
+	if len(in.State.Trail) > 1 {
+		s.line(s.paint(faint, writeup.Trail(in)))
+	}
+}
+
+func citedByChain(r report.Report, id string) bool {
+	return slices.ContainsFunc(r.CausalChain, func(n report.Node) bool { return slices.Contains(n.Evidence, id) })
+}
+
+// homePrefix is the way through casework's home to a cited file, which says nothing to a reader.
+var homePrefix = regexp.MustCompile(`^/.*?/(checkouts/[0-9a-f]{40,}|attachments)/`)
+
+func shortSource(source string) string { return homePrefix.ReplaceAllString(source, "") }
+
+func (s screen) describeChange(f *cases.Fix, change *cases.Change) {
+	if change.Edit == nil {
+		return
+	}
+	s.section("Change to "+change.Base.Repo, " ", change.Edit.Title)
+	for _, line := range change.Edit.Changes {
+		s.item("  -", line)
+	}
+	if p := change.Proof; p != nil && p.Red != nil && p.Green != nil && change.Ready {
+		s.section("Proof", " ", "$ "+p.Red.Command)
+		s.item("  "+s.paint(red, "before"), style.Excerpt(style.Run{Output: p.Red.Output}))
+		s.item("  "+s.paint(green, "after "), style.Excerpt(style.Run{Passed: true, Output: p.Green.Output}))
+	}
+	if change.MR != nil {
+		s.section("Merge request", " ", change.MR.URL+" ("+string(change.MR.State)+")", change.Verdict())
+	} else if f.Branch != "" {
+		s.section("Branch", " ", change.Base.Branch, change.Verdict())
+	} else if change.Feedback != "" {
+		s.section("Last check", " ", text.Clip(change.Feedback, 1500))
+	}
+}

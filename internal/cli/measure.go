@@ -1,0 +1,25 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"casework/internal/eval"
+	"casework/internal/learn"
+)
+
+// measure gives learning its before and after. It is joined up here because an eval runs a casework of its own.
+func measure(ctx context.Context, m learn.Measurement) (learn.Comparison, error) {
+	options := eval.Options{
+		Suite: cmp.Or(m.Before.SelfImprove.Suite, eval.Starter), Config: m.Before, Project: m.Project, Dir: m.Dir,
+		LimitUSD: m.Before.SelfImprove.EvalUSD / 2, Hidden: m.Hidden,
+	}
+	before, err := eval.Run(ctx, options)
+	if err != nil {
+		return learn.Comparison{SpentUSD: before.SpentUSD}, err
+	}
+	options.Config = m.After
+	after, err := eval.Run(ctx, options)
+	report, worse := eval.Compare(before, after)
+	return learn.Comparison{Report: report, Worse: worse, SpentUSD: before.SpentUSD + after.SpentUSD}, err
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/daemon"
+)
+
+func (s *session) serve() *cobra.Command {
+	var listen string
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run the daemon: take tickets in, and drive merge requests to merge", Args: cobra.NoArgs,
+		RunE: running(func(cmd *cobra.Command, _ []string) error {
+			options, err := s.options()
+			if err != nil {
+				return err
+			}
+			if options.Daemon = true; listen != "" {
+				options.Config.Serve.Listen = listen
+			}
+			a, err := app.Open(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			defer a.Close()
+			return daemon.Run(cmd.Context(), a, &terminal{session: s})
+		}),
+	}
+	cmd.Flags().StringVar(&listen, "listen", "", "the `address` for webhooks, /healthz and /metrics (default: serve.listen)")
+	return cmd
+}
+
+// terminal is where the daemon's messages for the operator show, with or without Slack.
+type terminal struct {
+	*session
+	mu sync.Mutex
+}
+
+type message struct {
+	Case string           `json:"case,omitempty"`
+	Kind cases.NoticeKind `json:"kind"`
+	Text string           `json:"text"`
+	URL  string           `json:"url,omitempty"`
+}
+
+func (t *terminal) print(m message) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.json {
+		return json.NewEncoder(t.stdout).Encode(m)
+	}
+	if m.Case != "" {
+		m.Text = fmt.Sprintf("%s: %s", m.Case, m.Text)
+	}
+	newScreen(t.stdout).notice(cases.Notice{Kind: m.Kind, Text: m.Text, URL: m.URL})
+	return nil
+}
+
+func (t *terminal) Tell(_ context.Context, c *cases.Case, notices []cases.Notice) (err error) {
+	for _, n := range notices {
+		if !n.Kind.Passing() {
+			err = errors.Join(err, t.print(message{c.ID, n.Kind, n.Text, n.URL}))
+		}
+	}
+	return err
+}
+
+func (t *terminal) Announce(_ context.Context, _ string, a app.Announcement) error {
+	return t.print(message{Kind: cases.News, Text: a.Text, URL: a.URL})
+}

@@ -1,0 +1,110 @@
+// Package daemon is `casework serve`: the loops that wake cases and carry their news. Each loop is a timer around one
+// pass over what the database holds, so none has anything to lose when it stops. Where several daemons share a
+// database they all run steps and take webhooks, and the one that leads does the rest.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/desk"
+	"casework/internal/engine"
+	"casework/internal/watchdog"
+)
+
+// A Messenger brings the operator news. It may be given the same again, if it or the daemon failed meanwhile.
+type Messenger interface {
+	// Tell gives a case's new notices, in order, with the case as it now stands.
+	Tell(ctx context.Context, c *cases.Case, notices []cases.Notice) error
+	Announce(ctx context.Context, key string, announcement app.Announcement) error
+}
+
+type daemon struct {
+	*app.App
+	messengers []Messenger
+}
+
+// Run serves until ctx ends. Steps that are under way then are interrupted, and taken up by the next daemon.
+func Run(ctx context.Context, a *app.App, terminal Messenger) error {
+	front, err := desk.Open(ctx, a)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", a.Config.Serve.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with serve.listen or --listen", err)
+	}
+	d := &daemon{a, []Messenger{front, terminal}}
+	forges := &forgeWatch{App: a}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", d.health)
+	mux.Handle("GET /metrics", d.metrics())
+	forges.route(mux)
+	front.Route(mux)
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute}
+	handlers := front.Handlers()
+	handlers[app.Announcements] = d.announce
+
+	a.Log.Info("serving", "address", listener.Addr().String())
+	if err := terminal.Announce(ctx, "", app.Announcement{Text: "casework is serving, on", URL: "http://" + listener.Addr().String()}); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	run := func(loop func()) { group.Go(func() error { loop(); return nil }) }
+	group.Go(func() error { return a.Engine.Serve(ctx) })
+	group.Go(func() error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	run(func() { front.Run(ctx) })
+	run(func() { watchdog.Run(ctx, a) })
+	run(func() { d.pumpSignals(ctx, handlers) })
+	run(func() { d.pumpOutbox(ctx) })
+	run(func() { d.lead(ctx, "poll the forges", a.Config.Serve.Poll, &forges.pushed, forges.poll) })
+	run(func() { d.keepHouse(ctx) })
+	run(func() { d.lead(ctx, "learn from many cases", a.Config.Serve.Poll, nil, d.retrospect) })
+	run(func() { d.syncCases(ctx) })
+	run(func() {
+		<-ctx.Done()
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = server.Shutdown(brief) // a webhook that is cut off comes again, or a poll makes up for it
+	})
+	return group.Wait()
+}
+
+// lead runs a pass now, at each interval and at each ring of the bell, for as long as this daemon leads.
+func (d *daemon) lead(ctx context.Context, what string, interval time.Duration, bell *engine.Bell, pass func(context.Context) error) {
+	for ctx.Err() == nil {
+		term, resign := context.WithCancel(ctx)
+		once := func() {
+			if !d.Engine.Leads() {
+				resign()
+			} else {
+				d.logFailure(ctx, what, pass(ctx))
+			}
+		}
+		once()
+		engine.Every(term, interval, bell, once)
+		resign()
+		pause(ctx, time.Second)
+	}
+}
+
+func (d *daemon) health(w http.ResponseWriter, r *http.Request) {
+	if _, err := d.Store.Claims(r.Context()); err != nil {
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}

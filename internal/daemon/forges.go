@@ -1,0 +1,175 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"casework/internal/app"
+	"casework/internal/cases"
+	"casework/internal/engine"
+	"casework/internal/forge"
+	"casework/internal/workspace"
+)
+
+// A forgeWatch finds out which merge requests deserve another look. It only ever says "look again", so it keeps
+// nothing that it could not do without: after a start it has every one looked at.
+type forgeWatch struct {
+	*app.App
+	pushed  engine.Bell        // a webhook told of a branch that is no case's, which may be a target
+	targets map[string]*target // by link
+}
+
+// A target is a branch that open merge requests go into.
+type target struct {
+	cursor  forge.Cursor
+	started bool
+	head    string
+	polled  time.Time
+	swept   time.Time
+	next    int // the case to sweep next
+}
+
+// sweepEvery polls, a tenth of a target's merge requests get a look for no reason, for what no poll shows.
+const sweepEvery = 45
+
+func (w *forgeWatch) route(mux *http.ServeMux) {
+	for name, settings := range w.Config.Forges {
+		mux.Handle("POST /webhooks/"+name, forge.Webhook(settings.Account().Kind, settings.WebhookSecret, func(ctx context.Context, h forge.Hint) error {
+			return w.deliver(ctx, name, h)
+		}))
+	}
+}
+
+func (w *forgeWatch) deliver(ctx context.Context, name string, hint forge.Hint) error {
+	var ids []string
+	for _, ref := range []string{strconv.Itoa(hint.MR), hint.Branch, hint.Commit} {
+		linked, err := w.Store.Linked(ctx, cases.MRLink(name, hint.Repo, ref))
+		if err != nil {
+			return err
+		}
+		ids = append(ids, linked...)
+	}
+	if len(ids) == 0 && hint.MR == 0 {
+		w.pushed.Ring()
+	}
+	return w.hint(ctx, ids...)
+}
+
+// hint needs no key: a second look does no harm, and a redelivery may be the only word of a change.
+func (w *forgeWatch) hint(ctx context.Context, ids ...string) (err error) {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		err = errors.Join(err, w.Engine.Submit(ctx, "", id, cases.Hinted{}))
+	}
+	return err
+}
+
+func (w *forgeWatch) poll(ctx context.Context) error {
+	links, err := w.Store.Links(ctx, cases.TargetLinks)
+	if err != nil {
+		return err
+	}
+	groups := map[string][]string{}
+	for _, link := range links {
+		groups[link.Name] = append(groups[link.Name], link.Case)
+	}
+	known := w.targets
+	w.targets = map[string]*target{}
+	for link, ids := range groups {
+		if w.targets[link] = known[link]; known[link] == nil {
+			w.targets[link] = &target{swept: w.Now()}
+		}
+		err = errors.Join(err, w.pollTarget(ctx, link, w.targets[link], ids))
+	}
+	return err
+}
+
+// open returns a case's open change that has a target link, or nil if it has none any more.
+func (w *forgeWatch) open(ctx context.Context, id, link string) (*cases.Change, *workspace.Repo, error) {
+	c, err := w.Store.Case(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, change := range c.OpenMRs() {
+		if change.Base.TargetLink() == link {
+			repo, err := w.Workspace.Repo(ctx, c, change.Base.Repo)
+			return change, repo, err
+		}
+	}
+	return nil, nil, nil
+}
+
+func (w *forgeWatch) pollTarget(ctx context.Context, link string, t *target, ids []string) error {
+	change, repo, err := w.open(ctx, ids[0], link)
+	if change == nil || err != nil {
+		return err
+	}
+	every := w.Config.Serve.Poll
+	if w.Now().Sub(t.polled) >= every { // and not for each ring of the bell
+		if err := w.pollActivity(ctx, repo, t, ids); err != nil {
+			return err
+		}
+	}
+	if w.Now().Sub(t.swept) >= sweepEvery*every {
+		for range (len(ids) + 9) / 10 {
+			t.next, t.swept = (t.next+1)%len(ids), w.Now()
+			err = errors.Join(err, w.hint(ctx, ids[t.next]))
+		}
+	}
+	head, failure := repo.Clone.RemoteHead(ctx, change.Base.Target)
+	if err := errors.Join(err, failure); err != nil || head == t.head {
+		return err
+	}
+	for _, id := range ids {
+		err = errors.Join(err, w.afterMove(ctx, id, link, head))
+	}
+	if err == nil {
+		t.head = head
+	}
+	return err
+}
+
+func (w *forgeWatch) pollActivity(ctx context.Context, repo *workspace.Repo, t *target, ids []string) error {
+	t.polled = w.Now()
+	activity, err := repo.Forge.Activity(ctx, t.cursor)
+	if errors.Is(err, forge.ErrSignIn) || errors.Is(err, forge.ErrNotFound) { // a look meets the same, parks, and tells the operator
+		return errors.Join(err, w.hint(ctx, ids[0]))
+	} else if err != nil {
+		return err
+	}
+	if t.started {
+		ids = nil
+	}
+	for _, number := range activity.MRs {
+		linked, err := w.Store.Linked(ctx, cases.MRLink(repo.ForgeName, repo.ForgePath, strconv.Itoa(number)))
+		if err != nil {
+			return err
+		}
+		ids = append(ids, linked...)
+	}
+	if err := w.hint(ctx, ids...); err != nil {
+		return err
+	}
+	t.cursor, t.started = activity.Next, true
+	return nil
+}
+
+// afterMove asks git, and not the forge, whether a moved target matters to a merge request. That costs no API call.
+func (w *forgeWatch) afterMove(ctx context.Context, id, link, head string) error {
+	change, repo, err := w.open(ctx, id, link)
+	if change == nil || err != nil {
+		return err
+	}
+	conflict := true // in doubt
+	if _, err := repo.Fetch(ctx, head); err == nil && !change.MR.TargetRed {
+		conflict, err = repo.Clone.Conflict(ctx, head, change.MR.Head)
+		conflict = conflict || err != nil
+	}
+	if !conflict {
+		return nil
+	}
+	return w.hint(ctx, id)
+}

@@ -1,0 +1,52 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"casework/internal/app"
+	"casework/internal/learn"
+	"casework/internal/store"
+)
+
+// retrospect runs what is due of the learning from many cases.
+func (d *daemon) retrospect(ctx context.Context) error {
+	paused, err := d.Paused(ctx)
+	if paused || err != nil || d.Config.SelfImprove.Off {
+		return err
+	}
+	every := d.Config.SelfImprove.Every
+	for _, project := range append(slices.Sorted(maps.Keys(d.Config.Projects)), "") {
+		err = errors.Join(err,
+			d.whenDue(ctx, "counted/"+project, every, func(string) error {
+				return d.Learn.Count(ctx, project, func(alert learn.Alert) error {
+					return d.Announce(ctx, alert.Key, app.Announcement{Project: project, Text: alert.Text})
+				})
+			}),
+			d.whenDue(ctx, "clustered/"+project, 2*every, func(key string) error {
+				found, err := d.Learn.Patterns(ctx, project, false)
+				if err != nil || len(found.Proposals)+len(found.WorthRetrying) == 0 {
+					return err
+				}
+				return d.Announce(ctx, key, app.Announcement{Project: project, Text: found.String()})
+			}))
+	}
+	return err
+}
+
+// whenDue runs a chore if it last succeeded longer ago than every. The time is stored, so downtime only makes it late.
+// The chore gets a key that stays the same until it succeeds.
+func (d *daemon) whenDue(ctx context.Context, name string, every time.Duration, chore func(key string) error) error {
+	setting := store.Setting[time.Time](name)
+	last, err := setting.Get(ctx, d.Store)
+	if err != nil || d.Now().Sub(last) < every {
+		return err
+	}
+	if err := chore(name + "/" + last.Format(time.RFC3339Nano)); err != nil {
+		return err
+	}
+	return setting.Set(ctx, d.Store, d.Now())
+}

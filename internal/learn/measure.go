@@ -1,0 +1,107 @@
+package learn
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"casework/internal/agent"
+	"casework/internal/cases"
+	"casework/internal/config"
+	"casework/internal/git"
+	"casework/internal/prompt"
+	"casework/internal/store"
+	"casework/internal/workspace"
+)
+
+// Measure runs a suite under two configurations, and compares the results.
+type Measure func(context.Context, Measurement) (Comparison, error)
+
+// A Measurement says what to measure.
+type Measurement struct {
+	Before, After *config.Config
+	Project       string
+	Dir           string // keeps the attempts, so that one which is interrupted goes on
+	Hidden        []string
+}
+
+// A Comparison is the result.
+type Comparison struct {
+	Report   string
+	Worse    bool
+	SpentUSD float64 // set with an error too
+}
+
+// In casework's own source, the prompts and the SOP are these.
+var source = workspace.TeamFiles{SOP: "internal/prompt/SOP.md", Prompts: "internal/prompt/templates"}
+
+// MeasureChange runs the suite before and after an improvement, if that changes a prompt or the SOP.
+func (s *Steps) MeasureChange(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	repo, err := s.Workspace.Repo(ctx, c, workspace.TeamRepo)
+	if err != nil {
+		return nil, err
+	}
+	change := c.Fix.Changes[0]
+	if err := s.Workspace.Restore(ctx, c, repo, change.Commit); err != nil {
+		return nil, err
+	}
+	changes, err := repo.Clone.Changes(ctx, change.Base.Commit, change.Commit)
+	if err != nil {
+		return nil, err
+	}
+	places := workspace.Places(s.Config, c.Project)
+	if s.Config.SelfImprove.Repo.URL == "" || !slices.ContainsFunc(changes, func(f git.Change) bool { return holds(places, f.Path) || holds(source, f.Path) }) {
+		return cases.Measured{}, nil
+	}
+	m := Measurement{Project: c.Project, Dir: s.Home.Path("eval", "improvements"), Hidden: []string{s.Home.Path()}}
+	if m.Before, err = s.configAt(ctx, c, repo, change.Base.Commit); err != nil {
+		return nil, err
+	}
+	if m.After, err = s.configAt(ctx, c, repo, change.Commit); err != nil {
+		return nil, err
+	}
+	if err := prompt.Check(m.After.Prompts); err != nil {
+		return cases.Measured{Worse: true, Report: "Its prompts do not load: " + err.Error()}, nil //nolint:nilerr // that is the result
+	}
+	if err := s.CheckDay(ctx, c); err != nil {
+		return nil, err
+	}
+	unlock, err := s.Home.Lock(ctx, "measure")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	result, err := s.Measure(ctx, m)
+	charge := store.Charge{Case: c.ID, Run: fmt.Sprintf("%03d-suite", c.Step.Seq), Role: string(agent.Judge), At: s.Now(), USD: result.SpentUSD}
+	if err := s.Store.Spend(context.WithoutCancel(ctx), charge); err != nil {
+		return nil, err
+	}
+	return cases.Measured{Report: result.Report, Worse: result.Worse}, err
+}
+
+func holds(places workspace.TeamFiles, path string) bool {
+	return path == places.SOP || places.Prompts != "" && strings.HasPrefix(path, places.Prompts+"/")
+}
+
+// configAt returns the configuration as it would be if the team's repository were at a commit.
+func (s *Steps) configAt(ctx context.Context, c *cases.Case, repo *workspace.Repo, commit string) (*config.Config, error) {
+	checkout, err := s.Workspace.Checkout(ctx, repo, commit)
+	if err != nil {
+		return nil, err
+	}
+	files := workspace.TeamFilesIn(s.Config, c.Project, checkout.Dir)
+	if _, err := os.Stat(filepath.Join(checkout.Dir, source.SOP)); err == nil {
+		files.SOP, files.Prompts = filepath.Join(checkout.Dir, source.SOP), filepath.Join(checkout.Dir, source.Prompts)
+	}
+	cfg := *s.Config
+	project := cfg.Projects[c.Project]
+	project.SOP, project.MRStyle, cfg.Prompts = files.SOP, files.MRStyle, files.Prompts
+	cfg.Projects = map[string]config.Project{}
+	maps.Copy(cfg.Projects, s.Config.Projects)
+	cfg.Projects[c.Project] = project
+	return &cfg, nil
+}
