@@ -22,7 +22,7 @@ type conversation struct {
 }
 
 const (
-	lastWrites = time.Second        // how long the transcript may still grow after the last hook
+	lastWrites = time.Second        // by then the transcript has caught up with a hook
 	forgotten  = 7 * 24 * time.Hour // by then the process id is more likely another's
 )
 

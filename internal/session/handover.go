@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -23,58 +22,12 @@ type handed struct {
 	Unconfirmed []receipt `json:"unconfirmed,omitempty"`
 }
 
-// A receipt is kept until the transcript shows what became of a delivery. Claude Code drops a hook's answer when
-// another hook blocks the prompt.
-type receipt struct {
-	Spans      []span `json:"spans"`
-	Mark       string `json:"mark"` // a word of the delivery
-	Transcript string `json:"transcript"`
-	Offset     int64  `json:"offset"` // its size at the time
-	PID        int    `json:"pid"`
-}
-
-// A span is some messages of a journal: those after the first From, up to To.
-type span struct {
-	From int `json:"from"`
-	To   int `json:"to"`
-}
-
-type fate int
-
-const (
-	undecided fate = iota
-	arrived
-	dropped
-)
-
-// fate says dropped only on evidence, so that a transcript which is not kept, or not understood, repeats nothing.
-func (r receipt) fate() fate {
-	running := alive(r.PID) // asked first: a process that has ended has written all that it will
-	var marked, blocked, answered bool
-	end, err := readTranscript(r.Transcript, r.Offset, func(line []byte, e entry) {
-		marked = marked || bytes.Contains(line, []byte(r.Mark))
-		blocked = blocked || e.PreventContinuation && !answered
-		answered = answered || e.Type == "assistant"
-	})
-	switch {
-	case marked:
-		return arrived
-	case blocked:
-		return dropped
-	case running:
-		return undecided
-	case err == nil && end > r.Offset && !answered:
-		return dropped
-	}
-	return arrived
-}
-
 // lockPatience bounds the wait for another prompt's hook, which takes milliseconds unless it is suspended.
 const lockPatience = 3 * time.Second
 
 // handOver gives deliver what the project has heard and no prompt has had, if there is any. It notes that afterwards, so
 // a hook that is killed loses nothing.
-func handOver(ctx context.Context, h home.Home, c conversation, deliver func(delivery) error) error {
+func handOver(ctx context.Context, h home.Home, c conversation, promptID string, deliver func(delivery) error) error {
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	unlock, err := h.Lock(ctx, promptLock)
@@ -90,7 +43,7 @@ func handOver(ctx context.Context, h home.Home, c conversation, deliver func(del
 	var due []span
 	first := before.Count
 	for _, r := range before.Unconfirmed {
-		switch r.fate() {
+		switch r.fate(c.Seen) {
 		case undecided:
 			after.Unconfirmed = append(after.Unconfirmed, r)
 		case dropped:
@@ -112,7 +65,10 @@ func handOver(ctx context.Context, h home.Home, c conversation, deliver func(del
 	}
 
 	if len(messages) > 0 {
-		r := receipt{Spans: due, Mark: rand.Text()[:12], Transcript: c.Transcript, Offset: size(c.Transcript), PID: c.PID}
+		r := receipt{
+			Spans: due, Mark: rand.Text()[:12], PromptID: promptID, Time: c.Seen,
+			Transcript: c.Transcript, Size: size(c.Transcript), PID: c.PID,
+		}
 		// Claude Code keeps its own long outputs in this folder, and reads there without asking for permission.
 		folder := home.Folder(filepath.Join(strings.TrimSuffix(c.Transcript, ".jsonl"), "tool-results"))
 		name := "casework-" + r.Mark + ".txt"

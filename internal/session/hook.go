@@ -31,6 +31,7 @@ type event struct {
 	Name       string `json:"hook_event_name"`
 	Transcript string `json:"transcript_path"`
 	Dir        string `json:"cwd"`
+	PromptID   string `json:"prompt_id"`
 }
 
 // A reply is what a hook gives back.
@@ -103,7 +104,7 @@ func (k Hook) handle(ctx context.Context, in io.Reader, out io.Writer, r *reply)
 	if e.Name != promptEvent {
 		return err
 	}
-	return errors.Join(err, handOver(ctx, k.Home, c, func(d delivery) error {
+	return errors.Join(err, handOver(ctx, k.Home, c, e.PromptID, func(d delivery) error {
 		r.tell(d.summary)
 		r.ForModel = forModel{promptEvent, d.text}
 		return r.send(out)

@@ -65,11 +65,12 @@ func checkSettings(doc string) error {
 func checkMember(object gjson.Result, name, kind string, is func(gjson.Result) bool) error {
 	seen := false
 	for key, value := range object.ForEach {
-		if key.Str != name {
+		switch {
+		case key.Str != name:
 			continue
-		} else if seen {
+		case seen:
 			return fmt.Errorf("it has %q twice", name)
-		} else if !is(value) {
+		case !is(value):
 			return fmt.Errorf("%q is not %s", name, kind)
 		}
 		seen = true

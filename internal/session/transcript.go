@@ -20,6 +20,7 @@ import (
 type entry struct {
 	Type       string
 	UUID       string
+	PromptID   string
 	Timestamp  time.Time
 	Message    struct{ Content content }
 	Attachment struct {
@@ -49,7 +50,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 }
 
 // interjections open what Claude Code itself writes in the user's name.
-var interjections = []string{"<system-reminder>", "<local-command-", "<bash-stdout>", "<task-notification>"}
+var interjections = []string{"<system-reminder>", "<command-name>", "<local-command-", "<bash-stdout>", "<task-notification>"}
 
 // longestCall is how many bytes of a tool call's input are kept.
 const longestCall = 300
