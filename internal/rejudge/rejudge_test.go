@@ -31,7 +31,7 @@ func recorded(t *testing.T, cfg config.Config, retries int) (home.Folder, *cases
 	id, _, err := a.OpenCase(ctx, must(demo.Unpack(ctx, t.TempDir())))
 	c := must(a.Engine.Follow(ctx, must(id, err), func(*cases.Case) {}))
 	for range retries {
-		c = must(a.Engine.Follow(ctx, must(id, a.Retry(ctx, "", c, cases.Retried{By: "test", Note: ""}, nil)), func(*cases.Case) {}))
+		c = must(a.Engine.Follow(ctx, must(id, a.Retry(ctx, "", c, cases.Retried{By: "test"}, nil)), func(*cases.Case) {}))
 	}
 	return h.Case(id), c
 }
