@@ -8,36 +8,37 @@
 //	start.json        that file's name, and what the conversation had cost before this turn
 //	system-prompt.md  what was added to the system prompt
 //
-// Some of the switches used here are undocumented, so the tests drive the real CLI, at testedVersion.
+// Some of the switches used here are undocumented, so the tests drive the real CLI, at the version named below.
 package claude
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"casework/internal/agent"
+	"casework/internal/agent/headless"
 	"casework/internal/config"
 	"casework/internal/proc"
 	"casework/internal/secret"
 )
 
 const (
-	testedVersion = "2.1.358"
-	eventsFile    = "events.jsonl"
-	systemFile    = "system-prompt.md"
-	cacheDir      = "cache" // or each run would leave a log in the user's
-
-	grace = 5 * time.Second // for an interrupted CLI to report its cost
+	systemFile = "system-prompt.md"
+	cacheDir   = "cache" // or each run would leave a log in the user's
 )
+
+var vendor = headless.CLI{
+	Name: "Claude Code", Program: "claude", Package: "@anthropic-ai/claude-code", Version: "2.1.358",
+	SignIn: "run `claude auth login` as the user that runs casework, or set a valid ANTHROPIC_API_KEY in " +
+		"casework's environment or under agent.env",
+	Hello: "claude -p hello", StatusPage: "https://status.claude.com", URLSetting: "ANTHROPIC_BASE_URL",
+}
 
 type cli struct{ cfg config.Agent }
 
@@ -46,8 +47,7 @@ type cli struct{ cfg config.Agent }
 func New(cfg config.Agent) agent.Agent { return cli{cfg} }
 
 func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
-	req.Model = cmp.Or(req.Model, c.cfg.Models[string(req.Role)], c.cfg.Model)
-	req, err := resolve(req)
+	req, err := headless.Resolve(c.cfg, req)
 	if err != nil {
 		return agent.Result{}, err
 	}
@@ -66,7 +66,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
 	var stderr proc.Tail
 	cmd.Stderr = &stderr
 	s := newStream(req, events, stop)
-	exit := execute(running, cmd, s)
+	exit := vendor.Execute(running, cmd, s.follower())
 	tidy(cmd.Env, req.RunDir, conversation)
 
 	result := agent.Result{Words: strings.Join(s.words, "\n\n")}
@@ -81,35 +81,13 @@ func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
 		return result, cause
 	}
 	if err := events.Close(); err != nil {
-		return result, unsaved(err)
+		return result, headless.Unsaved(err)
 	}
 	result.Answer, err = s.outcome(exit, secret.Scrub(stderr.String()))
-	if resumable(err) {
+	if headless.Resumable(err) {
 		result.Conversation = conversation
 	}
 	return result, err
-}
-
-// resolve makes the paths of req absolute, since the CLI runs elsewhere, and checks that its folders exist.
-func resolve(req agent.Request) (agent.Request, error) {
-	if req.Access == agent.NoFiles {
-		req.Dir, req.ReadDirs = cmp.Or(req.Dir, req.RunDir), nil
-	}
-	req.ReadDirs = slices.Clone(req.ReadDirs)
-	dirs := []*string{&req.RunDir, &req.Dir}
-	for i := range req.ReadDirs {
-		dirs = append(dirs, &req.ReadDirs[i])
-	}
-	for _, dir := range dirs {
-		_, err := os.Stat(*dir)
-		if err == nil {
-			*dir, err = filepath.Abs(*dir)
-		}
-		if err != nil {
-			return req, fmt.Errorf("a folder for the agent is missing: %w", err)
-		}
-	}
-	return req, nil
 }
 
 func prepare(req agent.Request) (conversation string, events *os.File, err error) {
@@ -119,21 +97,14 @@ func prepare(req agent.Request) (conversation string, events *os.File, err error
 	if err := os.WriteFile(filepath.Join(req.RunDir, systemFile), []byte(req.System), 0o600); err != nil {
 		return "", nil, err
 	}
-	events, err = os.OpenFile(filepath.Join(req.RunDir, eventsFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	events, err = headless.CreateEvents(req.RunDir)
 	return conversation, events, err
 }
 
 func (c cli) command(ctx context.Context, req agent.Request, conversation string) (*exec.Cmd, error) {
-	name := cmp.Or(c.cfg.Command, "claude")
-	program, err := exec.LookPath(name)
-	if err == nil {
-		program, err = filepath.Abs(program)
-	}
+	program, err := vendor.Find(c.cfg.Command)
 	if err != nil {
-		return nil, &agent.Unavailable{
-			Cause:  fmt.Sprintf("Claude Code was not found (no program %q)", name),
-			Remedy: "install it with `npm install -g @anthropic-ai/claude-code`, or set agent.command to its full path",
-		}
+		return nil, err
 	}
 	args, err := arguments(req, conversation)
 	if err != nil {
@@ -146,31 +117,11 @@ func (c cli) command(ctx context.Context, req agent.Request, conversation string
 	return cmd, nil
 }
 
-// execute runs cmd while s follows its output. The pipe is our own, because os/exec would drop what a slow OnCall had
-// left unread when the process ended.
-func execute(ctx context.Context, cmd *exec.Cmd, s *stream) error {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	// A process that left the group could hold the pipe open for ever.
-	defer context.AfterFunc(ctx, func() { _ = r.SetReadDeadline(time.Now().Add(2 * grace)) })()
-	cmd.Stdout = w
-	exit := make(chan error, 1)
-	go func() {
-		defer w.Close()
-		exit <- proc.Run(cmd, grace)
-	}()
-	s.follow(r)
-	return <-exit
-}
-
 // tidy removes the CLI's logs, and the long tool results that it put aside in the user's home. The events have those,
 // scrubbed. What cannot be removed does no harm to the turn.
 func tidy(env []string, runDir, conversation string) {
 	_ = os.RemoveAll(filepath.Join(runDir, cacheDir))
-	home := cmp.Or(lookup(env, "CLAUDE_CONFIG_DIR"), filepath.Join(lookup(env, "HOME"), ".claude"))
+	home := cmp.Or(headless.Lookup(env, "CLAUDE_CONFIG_DIR"), filepath.Join(headless.Lookup(env, "HOME"), ".claude"))
 	projects := filepath.Join(home, "projects")
 	id := strings.TrimSuffix(filepath.Base(conversation), ".jsonl")
 	own, _ := fs.Glob(os.DirFS(projects), "*/"+id)
@@ -178,8 +129,4 @@ func tidy(env []string, runDir, conversation string) {
 		_ = os.RemoveAll(filepath.Join(projects, dir))
 		_ = os.Remove(filepath.Join(projects, filepath.Dir(dir))) // only if it is empty
 	}
-}
-
-func resumable(err error) bool {
-	return err == nil || errors.Is(err, agent.ErrBudget) || errors.Is(err, agent.ErrNoAnswer) && !errors.Is(err, errDeadEnd)
 }

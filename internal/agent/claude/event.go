@@ -3,10 +3,10 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"path/filepath"
 	"strings"
 
 	"casework/internal/agent"
+	"casework/internal/agent/headless"
 )
 
 // An event is one line of the CLI's output, with the fields of all the kinds that matter here.
@@ -77,16 +77,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 
 // callOf describes a use of one of the CLI's file tools. detail is the tool's own account of the result.
 func callOf(dir string, use, result block, detail json.RawMessage) agent.Call {
-	var in struct {
-		File string `json:"file_path"`
-		Path string
-	}
-	_ = json.Unmarshal(use.Input, &in) // with a malformed input the call has failed
-	path := cmp.Or(in.File, in.Path)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	call := agent.Call{Tool: use.Name, Input: use.Input, Path: filepath.Clean(path), Failed: result.IsError}
+	call := agent.Call{Tool: use.Name, Input: use.Input, Path: headless.PathOf(dir, use.Input), Failed: result.IsError}
 
 	var texts []string
 	for _, b := range result.Content {

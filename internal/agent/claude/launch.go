@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"casework/internal/agent"
+	"casework/internal/agent/headless"
 	"casework/internal/proc"
 )
 
@@ -20,9 +20,6 @@ const (
 	answerTool     = "StructuredOutput"
 	gatewayPrefix  = "mcp__" + agent.GatewayName + "__"
 	tokenVariable  = "CASEWORK_GATEWAY_TOKEN"
-
-	// patience is the CLI's limit on a gateway call. The gateway's tools have limits of their own.
-	patience = 24 * time.Hour
 )
 
 type object = map[string]any
@@ -68,7 +65,7 @@ func arguments(req agent.Request, conversation string) ([]string, error) {
 			"type":    "http",
 			"url":     req.Gateway.URL,
 			"headers": object{"Authorization": "Bearer ${" + tokenVariable + "}"}, // the CLI expands it
-			"timeout": patience.Milliseconds(),
+			"timeout": headless.Patience.Milliseconds(),
 		}}}))
 	}
 	if req.Model != "" {
@@ -138,18 +135,9 @@ var (
 		"CLAUDE_CODE_ATTRIBUTION_HEADER":           "0", // it opens the system prompt, and varies with the first prompt
 		"CLAUDE_CODE_NO_MODEL_FALLBACK":            "1", // never an older model in silence
 		"CLAUDE_CODE_MAX_RETRIES":                  "4", // casework waits out longer trouble itself
-		"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT":        strconv.FormatInt(patience.Milliseconds(), 10),
+		"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT":        strconv.FormatInt(headless.Patience.Milliseconds(), 10),
 	}
 )
-
-func lookup(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
 
 // environment keeps of parent only the basics and the user's sign-in.
 func environment(parent []string, configured map[string]string, gateway *agent.Gateway) []string {
@@ -157,7 +145,7 @@ func environment(parent []string, configured map[string]string, gateway *agent.G
 		if v, ok := configured[name]; ok {
 			return v
 		}
-		return lookup(parent, name)
+		return headless.Lookup(parent, name)
 	}
 	keep := slices.Clone(signIn)
 	for cloud, names := range clouds {
@@ -167,15 +155,9 @@ func environment(parent []string, configured map[string]string, gateway *agent.G
 	}
 	set := maps.Clone(switches)
 	maps.Copy(set, configured)
-	if gateway != nil {
-		set[tokenVariable] = gateway.Token
-		// A proxy could not reach the gateway, and must not see its token.
-		direct := slices.Compact([]string{value("no_proxy"), value("NO_PROXY"), "127.0.0.1"})
-		direct = slices.DeleteFunc(direct, func(hosts string) bool { return hosts == "" })
-		if direct[0] != "*" { // it means "everything" only on its own
-			set["NO_PROXY"] = strings.Join(direct, ",")
-			set["no_proxy"] = set["NO_PROXY"]
-		}
+	if gateway == nil {
+		return proc.Environ(parent, keep, set)
 	}
-	return proc.Environ(parent, keep, set)
+	set[tokenVariable] = gateway.Token
+	return headless.BypassProxy(proc.Environ(parent, keep, set))
 }

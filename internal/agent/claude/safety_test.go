@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"casework/internal/agent"
+	"casework/internal/agent/headless"
 	"casework/internal/config"
 	"casework/internal/testkit/model"
 )
@@ -103,7 +104,7 @@ func TestFileToolsAreConfined(t *testing.T) {
 				{model.Read(private), false},
 				{model.Read("file-link"), false},
 				{model.Read("dir-link/private.txt"), false},
-				{model.Read(filepath.Join(req.RunDir, eventsFile)), false},
+				{model.Read(filepath.Join(req.RunDir, headless.EventsFile)), false},
 				{model.Grep("OUTSIDE", outside), false},
 				{model.Grep("OUTSIDE", "dir-link"), false},
 				{model.Call(agent.ToolGlob, model.Input{"pattern": "*", "path": outside}), false},
@@ -175,7 +176,7 @@ func TestTokensStayOutOfReach(t *testing.T) {
 			t.Errorf("the gateway's token is in %v", files)
 		}
 	}
-	if events := read(t, req.RunDir, eventsFile); strings.Contains(events, "glpat-") || !strings.Contains(events, "key [REDACTED]") {
+	if events := read(t, req.RunDir, headless.EventsFile); strings.Contains(events, "glpat-") || !strings.Contains(events, "key [REDACTED]") {
 		t.Error("the saved events are not scrubbed")
 	}
 }

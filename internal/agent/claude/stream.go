@@ -1,15 +1,14 @@
 package claude
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"casework/internal/agent"
+	"casework/internal/agent/headless"
 	"casework/internal/secret"
 )
 
@@ -30,26 +29,8 @@ func newStream(req agent.Request, log io.Writer, stop func(error)) *stream {
 	return &stream{req: req, log: log, stop: stop, pending: map[string]block{}}
 }
 
-// follow reads to the end, also after stop, because the last event has the cost.
-func (s *stream) follow(r io.Reader) {
-	lines := bufio.NewReader(r)
-	for {
-		line, err := s.next(lines)
-		if len(line) > 0 {
-			s.take(line)
-		}
-		if err != nil {
-			return
-		}
-	}
-}
-
-// next waits for a line. The silence limit runs only then, and not while the CLI is itself waiting for the gateway.
-func (s *stream) next(lines *bufio.Reader) ([]byte, error) {
-	if s.req.Silence > 0 && !s.inGateway() {
-		defer time.AfterFunc(s.req.Silence, func() { s.stop(silent(s.req.Silence)) }).Stop()
-	}
-	return lines.ReadBytes('\n')
+func (s *stream) follower() headless.Follower {
+	return headless.Follower{Take: s.take, InGateway: s.inGateway, Silence: s.req.Silence, Stop: s.stop}
 }
 
 func (s *stream) inGateway() bool {
@@ -67,7 +48,7 @@ func (s *stream) take(line []byte) {
 		return // a sign of life, whose words come again in a whole message
 	}
 	if _, err := io.WriteString(s.log, secret.Scrub(string(line))); err != nil {
-		s.stop(unsaved(err))
+		s.stop(headless.Unsaved(err))
 	}
 	switch e.Type {
 	case "system":
@@ -94,7 +75,7 @@ func (s *stream) system(e event) {
 		// The CLI would try a bad key again and again. A subscription gets one retry, in which it can renew its token.
 		renewable := s.init != nil && s.init.APIKeySource == "none" && e.Attempt == 1
 		if e.ErrorStatus == http.StatusUnauthorized && !renewable {
-			s.stop(signedOut("401"))
+			s.stop(vendor.SignedOut("401"))
 		}
 	}
 }
@@ -137,31 +118,27 @@ func (s *stream) cost() (usd float64, reported bool) {
 // checkInit compares what the CLI says it has with what it was given. Managed settings or a new version can differ.
 func checkInit(e event, req agent.Request) error {
 	if e.PermissionMode != permissionMode {
-		return misconfigured(fmt.Sprintf("in the permission mode %q", e.PermissionMode))
+		return vendor.Misconfigured(fmt.Sprintf("in the permission mode %q", e.PermissionMode))
 	}
 	connected := false
 	for _, server := range e.Servers {
 		if req.Gateway == nil || server.Name != agent.GatewayName {
-			return misconfigured("with the MCP server " + server.Name)
+			return vendor.Misconfigured("with the MCP server " + server.Name)
 		}
 		connected = server.Status == "connected"
 	}
 	if req.Gateway != nil && !connected {
-		return &agent.Unavailable{
-			Cause:     "Claude Code could not connect to casework's tools at " + req.Gateway.URL,
-			Remedy:    "check that no firewall or managed setting keeps it from MCP servers on loopback",
-			Transient: true,
-		}
+		return vendor.Unconnected(req.Gateway.URL)
 	}
 	asked := append(fileTools(req.Access), answerTool)
 	for _, tool := range e.Tools {
 		if !slices.Contains(asked, tool) && (!connected || !strings.HasPrefix(tool, gatewayPrefix)) {
-			return misconfigured("with the tool " + tool)
+			return vendor.Misconfigured("with the tool " + tool)
 		}
 	}
 	for _, tool := range asked {
 		if !slices.Contains(e.Tools, tool) {
-			return misconfigured("without the tool " + tool)
+			return vendor.Misconfigured("without the tool " + tool)
 		}
 	}
 	return nil

@@ -35,7 +35,7 @@ func TestSilenceLimitWaitsForTheGateway(t *testing.T) {
 		ctx, stop := context.WithCancelCause(t.Context())
 		r, w := io.Pipe()
 		defer w.Close()
-		go newStream(agent.Request{Silence: 10 * time.Minute}, io.Discard, stop).follow(r)
+		go vendor.Follow(r, newStream(agent.Request{Silence: 10 * time.Minute}, io.Discard, stop).follower())
 		for _, step := range []struct {
 			line  string
 			quiet time.Duration
@@ -62,7 +62,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 
 func TestFullDiskStopsTheRun(t *testing.T) {
 	ctx, stop := context.WithCancelCause(t.Context())
-	newStream(agent.Request{}, fullDisk{}, stop).follow(strings.NewReader(initLine + resultLine))
+	vendor.Follow(strings.NewReader(initLine+resultLine), newStream(agent.Request{}, fullDisk{}, stop).follower())
 	if err := context.Cause(ctx); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "cannot be saved") {
 		t.Errorf("cause = %v", err)
 	}
@@ -93,7 +93,7 @@ func FuzzStream(f *testing.F) {
 			}
 		}}
 		s := newStream(req, io.Discard, func(error) {})
-		s.follow(bytes.NewReader(data))
+		vendor.Follow(bytes.NewReader(data), s.follower())
 		answer, err := s.outcome(nil, "")
 		if (err == nil) != json.Valid(answer) || err == nil && (s.init == nil || s.result.IsError) {
 			t.Errorf("outcome = %s, %v", answer, err)

@@ -60,7 +60,8 @@ func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
 		defer own.Close()
 		servers[filesServer] = own.Open(ctx, tools, func(call agent.Call) {
 			if req.OnCall != nil {
-				req.OnCall(files.Located(req.Dir, call))
+				call.Path = headless.PathOf(req.Dir, call.Input)
+				req.OnCall(call)
 			}
 		}).Agent()
 	}

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -76,6 +77,20 @@ func Resolve(cfg config.Agent, req agent.Request) (agent.Request, error) {
 		}
 	}
 	return req, nil
+}
+
+// PathOf returns the absolute path that the input of a file tool names. dir is the working folder.
+func PathOf(dir string, input json.RawMessage) string {
+	var in struct {
+		File string `json:"file_path"`
+		Path string
+	}
+	_ = json.Unmarshal(input, &in) // with a malformed input the call has failed
+	path := cmp.Or(in.File, in.Path)
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
 }
 
 // CreateEvents starts a run's EventsFile.

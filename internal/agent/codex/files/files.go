@@ -8,7 +8,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -46,17 +45,6 @@ func Tools(req agent.Request) []gateway.Tool {
 			gateway.NewTool(agent.ToolWrite, "Create or replace a file in the working folder.", f.write).AsWrite())
 	}
 	return tools
-}
-
-// Located returns the gateway's record of a call with its Path filled in. dir is the working folder.
-func Located(dir string, call agent.Call) agent.Call {
-	var in struct {
-		File string `json:"file_path"`
-		Path string
-	}
-	_ = json.Unmarshal(call.Input, &in) // with a malformed input the call has failed
-	call.Path = absolute(dir, cmp.Or(in.File, in.Path))
-	return call
 }
 
 func absolute(dir, path string) string {
