@@ -38,16 +38,18 @@ type work = func(context.Context, *cases.Case) (cases.Event, error)
 
 func both(t *testing.T, test func(*world)) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, database string) {
-		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute) // so that a hang names its test
-		defer cancel()
-		w := &world{T: t, ctx: ctx, database: database}
-		var err error
-		w.home, err = home.At(t.TempDir())
-		w.check(err)
-		w.store = w.connect()
-		test(w)
-	})
+	pgtest.Both(t, func(t *testing.T, database string) { test(newWorld(t, database)) })
+}
+
+func newWorld(t *testing.T, database string) *world {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // so that a hang names its test
+	t.Cleanup(cancel)
+	w := &world{T: t, ctx: ctx, database: database}
+	var err error
+	w.home, err = home.At(t.TempDir())
+	w.check(err)
+	w.store = w.connect()
+	return w
 }
 
 func (w *world) check(err error) {
@@ -82,12 +84,12 @@ func (w *world) command(work work) *Engine { return w.engine(false, work) }
 
 func (w *world) daemon(work work) *Engine {
 	e := w.engine(true, work)
-	w.check(e.Start(w.ctx))
+	w.check(e.start())
 	return e
 }
 
 // die leaves what a killed process would: its claims, and no lock.
-func die(e *Engine) { e.unlock() }
+func die(e *Engine) { e.leave() }
 
 func (w *world) open(e *Engine) *Engine {
 	w.check(e.Open(w.ctx, "open", cases.Opened{ID: id}))
@@ -151,7 +153,7 @@ func (w *world) hang(result cases.Event) (e *Engine, interrupted <-chan struct{}
 		}
 		return result, nil
 	}))
-	w.check(e.start(w.ctx))
+	w.check(e.start())
 	w.await(started)
 	return e, ended
 }
@@ -218,8 +220,10 @@ func TestAClaimedStepCommitsNothing(t *testing.T) {
 	both(t, func(w *world) {
 		first, interrupted := w.hang(cases.KickedOff{Ledger: "late"})
 		second := w.command(finishes("second"))
-		w.check(second.claim(w.ctx, id, first.name))
-		w.check(w.command(nil).claim(w.ctx, id, first.name)) // comes too late
+		seq := w.stored().Step.Seq
+		w.check(second.claim(w.ctx, id, seq))
+		w.check(w.command(nil).claim(w.ctx, id, seq)) // comes too late
+		w.check(first.Tick(w.ctx))
 		w.await(interrupted)
 		first.Close()
 		if c := w.stored(); c.Step.Kind != cases.Kickoff || c.Step.Owner != second.name || c.Notices != 0 {

@@ -72,7 +72,7 @@ func TestCasesAndNoticesComeBackAsSaved(t *testing.T) {
 			t.Errorf("list: %+v, %v", list, err)
 		}
 		notices := []cases.Notice{{N: 1, At: noon, Text: "first"}, {N: 2, At: noon, Text: odd}}
-		check(t, s.Tx(t.Context(), func(tx Tx) error { return tx.Notify(t.Context(), "new", notices) }))
+		check(t, s.Tx(t.Context(), func(tx Tx) error { return tx.Notify(t.Context(), "new", notices, false) }))
 		if got, err := s.Notices(t.Context(), "new", 1); err != nil || !slices.Equal(got, notices[1:]) {
 			t.Errorf("notices: %+v, %v", got, err)
 		}
@@ -134,12 +134,12 @@ func TestLockLosesNoUpdate(t *testing.T) {
 
 func TestClaimsAndTimers(t *testing.T) {
 	both(t, func(t *testing.T, s *Store) {
-		running := cases.Step{Kind: cases.Round, Owner: "one"}
+		running := cases.Step{Kind: cases.Round, Owner: "one", Seq: 3, Job: 7}
 		save(t, s, cases.Case{ID: "busy", Step: running},
 			cases.Case{ID: "ended", Step: running, WakeAt: noon}, cases.Case{ID: "ended"},
 			cases.Case{ID: "now", WakeAt: noon}, cases.Case{ID: "past", WakeAt: noon.Add(-time.Hour)},
 			cases.Case{ID: "later", WakeAt: noon.Add(time.Millisecond)})
-		if got, err := s.Claims(t.Context()); err != nil || !slices.Equal(got, []Claim{{"busy", "one"}}) {
+		if got, err := s.Claims(t.Context()); err != nil || !slices.Equal(got, []Claim{{"busy", "one", 3, 7}}) {
 			t.Errorf("claims: %v, %v", got, err)
 		}
 		if got, err := s.Due(t.Context(), noon); err != nil || !slices.Equal(got, []string{"past", "now"}) {
@@ -155,7 +155,7 @@ func TestARunIsChargedOnce(t *testing.T) {
 			t.Errorf("before any charge: %v, %v", usd, err)
 		}
 		save(t, s, cases.Case{ID: "a"}, cases.Case{ID: "b"})
-		charges := []Charge{{"a", "1", "reviewer", noon.Add(-time.Second), 0.5}, {"a", "2", "planner", noon, 0.25}, {"b", "1", "planner", noon, 2}}
+		charges := []Charge{{"a", "1", "reviewer", noon.Add(-time.Second), 0.5, 1}, {"a", "2", "planner", noon, 0.25, 1}, {"b", "1", "planner", noon, 2, 0}}
 		atOnce(t, 9, func(i int) error { return s.Spend(ctx, charges[i%3]) })
 		save(t, s, cases.Case{ID: "a"}) // a copy from before the charges
 

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"casework/internal/cases"
+	"casework/internal/testkit/pgtest"
+)
+
+func TestASignalIsStoredOnceAndGoesThroughItsStates(t *testing.T) {
+	both(t, func(t *testing.T, s *Store) {
+		ctx := t.Context()
+		receive := func(signals ...Signal) {
+			for _, signal := range signals {
+				check(t, s.Tx(ctx, func(tx Tx) error { return tx.Signal(ctx, signal) }))
+			}
+		}
+		want := func(state SignalState, keys ...string) []Signal {
+			t.Helper()
+			got, err := s.Signals(ctx, state)
+			if err != nil || !slices.EqualFunc(got, keys, func(s Signal, key string) bool { return s.Key == key }) {
+				t.Fatalf("%s: %+v, %v; want %q", state, got, err, keys)
+			}
+			return got
+		}
+		early := Signal{Key: "early", At: noon, Urgent: true, Payload: []byte(`"注文"`)}
+		receive(Signal{Key: "late", At: noon.Add(time.Second)}, early, Signal{Key: "early", Payload: []byte(`"again"`)})
+		if got := want(SignalOpen, "early", "late")[0]; string(got.Payload) != `"注文"` || !got.Urgent {
+			t.Errorf("got %+v", got)
+		}
+
+		check(t, s.Attempted(ctx, "early", SignalDone, noon))
+		check(t, s.Attempted(ctx, "late", SignalHeld, noon))
+		receive(early)
+		want(SignalOpen)
+		want(SignalHeld, "late")
+
+		check(t, s.Forget(ctx, noon.Add(time.Hour))) // which spares what is not done
+		check(t, s.Release(ctx))
+		receive(early)
+		want(SignalOpen, "early", "late")
+	})
+}
+
+func TestLinksFollowTheCase(t *testing.T) {
+	both(t, func(t *testing.T, s *Store) {
+		save(t, s, cases.Case{ID: "old", Created: noon, Linked: []string{"a_1", "gone"}},
+			cases.Case{ID: "old", Created: noon, Linked: []string{"a_1"}},
+			cases.Case{ID: "new", Created: noon.Add(time.Hour), Linked: []string{"a_1", "ab1"}})
+		for name, want := range map[string][]string{"a_1": {"new", "old"}, "gone": nil} {
+			if got, err := s.Linked(t.Context(), name); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%s: %q, %v", name, got, err)
+			}
+		}
+		if got, err := s.Links(t.Context(), "a_"); err != nil || !slices.Equal(got, []Link{{"a_1", "new"}, {"a_1", "old"}}) {
+			t.Errorf("by prefix: %v, %v", got, err)
+		}
+	})
+}
+
+func TestOnlyNoticesToSendEnterTheOutbox(t *testing.T) {
+	both(t, func(t *testing.T, s *Store) {
+		ctx := t.Context()
+		save(t, s, cases.Case{ID: "c"})
+		check(t, s.Tx(ctx, func(tx Tx) error {
+			return errors.Join(tx.Notify(ctx, "c", []cases.Notice{{N: 1}}, false), tx.Notify(ctx, "c", []cases.Notice{{N: 2}, {N: 3}}, true))
+		}))
+		check(t, s.Sent(ctx, "c", 2))
+		if got, err := s.Unsent(ctx, "c"); err != nil || len(got) != 1 || got[0].N != 3 {
+			t.Errorf("unsent: %+v, %v", got, err)
+		}
+		check(t, s.Sent(ctx, "c", 3))
+		if got, err := s.Outbox(ctx); err != nil || len(got) != 0 {
+			t.Errorf("outbox: %q, %v", got, err)
+		}
+	})
+}
+
+func TestASettingChangesOnceForEachKey(t *testing.T) {
+	both(t, func(t *testing.T, s *Store) {
+		const count Setting[int] = "count"
+		ctx := t.Context()
+		for _, key := range []string{"a", "a", "b", "", ""} {
+			check(t, s.Once(ctx, key, noon, func(tx Tx) error {
+				n, err := count.GetTx(ctx, tx)
+				return errors.Join(err, count.SetTx(ctx, tx, n+1))
+			}))
+		}
+		if n, err := count.Get(ctx, s); err != nil || n != 4 {
+			t.Errorf("got %d, %v", n, err)
+		}
+	})
+}
+
+func TestALeaseHasOneHolderUntilItEnds(t *testing.T) {
+	t.Parallel()
+	s, ctx := open(t, pgtest.New(t)), t.Context()
+	lease := func(holder string, term time.Duration, want bool) {
+		t.Helper()
+		if held, err := s.Lease(ctx, "leader", holder, term); err != nil || held != want {
+			t.Fatalf("%s holds it: %v, %v", holder, held, err)
+		}
+	}
+	lease("a", time.Hour, true)
+	lease("b", time.Hour, false)
+	lease("a", -time.Second, true) // and it has run out
+	if got, err := s.Holders(ctx); err != nil || len(got) != 0 {
+		t.Errorf("holders: %q, %v", got, err)
+	}
+	lease("b", time.Hour, true)
+	check(t, s.Resign(ctx, "a"))
+	lease("a", time.Hour, false)
+	check(t, s.Resign(ctx, "b"))
+	lease("a", time.Hour, true)
+}
