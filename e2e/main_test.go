@@ -9,7 +9,7 @@
 //	w.json("approve", c.ID).exits(0)
 //
 // world_test.go has the world, command_test.go runs the binary, roles_test.go scripts the model, and shop_test.go has
-// the bug and the honest answers to it.
+// the bug and the honest answers to it. daemon_test.go runs `casework serve`, and puts the shop on a forge.
 package e2e
 
 import (

@@ -21,8 +21,7 @@ var roles []*role
 // in its first prompt.
 func newRole(name string, fields []string, words string, usual script) *role {
 	r := &role{name: name, usual: usual, is: func(t model.Turn) bool {
-		first := slices.Concat(t.Earlier, []string{t.Prompt})[0]
-		return strings.Contains(first, words) && !slices.ContainsFunc(fields, func(field string) bool { return !t.Asks(field) })
+		return strings.Contains(turn{Turn: t}.first(), words) && !slices.ContainsFunc(fields, func(field string) bool { return !t.Asks(field) })
 	}}
 	roles = append(roles, r)
 	return r
@@ -35,7 +34,7 @@ var (
 	redTeam      = newRole("red_team", []string{"aligned"}, "", says(aligned()))
 	planner      = newRole("planner", []string{"plan"}, "", says(plan()))
 	planReviewer = newRole("plan_reviewer", []string{"dimensions"}, "Review a colleague's plan", says(cleanPlanReview()))
-	implementer  = newRole("implementer", []string{"test_command"}, "", fixes(edit()))
+	implementer  = newRole("implementer", []string{"test_files"}, "", fixes(edit()))
 	diffReviewer = newRole("diff_reviewer", []string{"red_shows_symptom"}, "", says(approval()))
 )
 
@@ -46,6 +45,9 @@ type turn struct {
 	// so does the CLI's repeat of a first request that the API refused.
 	Run int
 }
+
+// first returns the prompt that opened the conversation.
+func (t turn) first() string { return slices.Concat(t.Earlier, []string{t.Prompt})[0] }
 
 // A script is what a role does. It runs on the model's goroutines, and may block.
 type script func(turn) model.Move

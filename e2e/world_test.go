@@ -57,6 +57,7 @@ func newWorld(t *testing.T) *world {
 	agent, err := yaml.Marshal(map[string]any{"agent": map[string]any{"command": w.model.Agent().Command, "env": w.model.Env()}})
 	w.check(err)
 	w.configure("%s", agent)
+	w.configure("{serve: {poll: 300ms}, self_improve: {off: true}}")
 	t.Cleanup(w.awaitNoProcess)
 	return w
 }

@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"casework/internal/report"
+	"casework/internal/testkit/model"
+)
+
+// The roles that come after a fix or an analysis, and the one that comes before a case.
+var (
+	repairer     = newRole("repairer", []string{"replies"}, "", repairs)
+	resolver     = newRole("resolver", []string{"commit_message"}, "", reconciles(90))
+	followUp     = newRole("follow_up", []string{"reply"}, "", says(report.FollowUp{Reply: usualReply}))
+	consolidator = newRole("consolidator", []string{"analysis", "task"}, "", consolidates)
+	checker      = newRole("checker", []string{"problem_gone"}, "", says(checkup()))
+	gapAnalyzer  = newRole("gap_analyzer", []string{"gaps"}, "", says(report.Gaps{Gaps: []report.Gap{}}))
+	triage       = newRole("triage", []string{"is_ticket"}, "", says(report.Triage{Ticket: true, Reason: "It reports a fault."}))
+)
+
+const (
+	usualReply   = "Only orders of exactly 100 are affected."
+	consolidated = "The operator has confirmed the scope."
+)
+
+// repairs adds a line to repairs.txt, and says of each review note that it is done.
+func repairs(t turn) model.Move {
+	return t.Play(shell(fmt.Sprintf("echo repair %d >>repairs.txt", t.Run)), model.Answer(repair(t, report.ReplyDone, "It is in repairs.txt.")))
+}
+
+var noteID = regexp.MustCompile("(?m)^Note `([^`]+)` from ")
+
+// repair is a repairer's account, with the same reply to each note that it was given.
+func repair(t turn, kind report.ReplyKind, text string) report.Repair {
+	r := report.Repair{Title: "Keep a list of repairs", Description: "The list of repairs was short of a line."}
+	for _, match := range noteID.FindAllStringSubmatch(t.first(), -1) {
+		r.Replies = append(r.Replies, report.NoteReply{Note: match[1], Kind: kind, Text: text})
+	}
+	return r
+}
+
+// The target branch's rivalLine conflicts with the fix, and reconciledLine does what both want.
+const (
+	rivalLine      = `if [ "$1" -gt 100 ]; then echo 10; else echo none; fi`
+	reconciledLine = `if [ "$1" -ge 100 ]; then echo 10; else echo none; fi`
+)
+
+// discountWith returns discount.sh with another line in place of the buggy one.
+func discountWith(line string) string {
+	return strings.Replace(shop["discount.sh"], buggyLine, line, 1)
+}
+
+func reconciles(confidence int) script { return resolvesTo(reconciledLine, confidence) }
+
+func resolvesTo(line string, confidence int) script {
+	return plays(
+		model.Together(model.Read("discount.sh"), model.Write("discount.sh", discountWith(line))),
+		model.Answer(report.Resolution{Action: "Kept the new limit and the new wording.", Confidence: confidence}),
+	)
+}
+
+// consolidates returns both files with a sentence added.
+func consolidates(t turn) model.Move {
+	updated := func(tag string) string {
+		if old := quoted(t.first(), tag); old != "" {
+			return old + "\n\n## Since then\n\n" + consolidated + "\n"
+		}
+		return ""
+	}
+	return model.Answer(report.Consolidation{Analysis: updated("analysis"), Task: updated("task")})
+}
+
+// quoted returns the first text that a prompt quotes under a tag.
+func quoted(prompt, tag string) string {
+	_, rest, _ := strings.Cut(prompt, "<"+tag+">\n")
+	text, _, _ := strings.Cut(rest, "\n</"+tag+">")
+	return text
+}
+
+func checkup() report.Checkup {
+	return report.Checkup{Gone: "unknown", Summary: "No order of exactly 100 has come in since.", DraftResponse: "The fix has been merged."}
+}
