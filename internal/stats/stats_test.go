@@ -1,0 +1,86 @@
+package stats
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"casework/internal/cases"
+	"casework/internal/loop"
+)
+
+var opened = time.Date(2026, 3, 9, 12, 0, 0, 0, time.UTC)
+
+// analyses returns cases of one confidence: so many merged, so many rejected, and so many neither.
+func analyses(confidence, merged, rejected, undecided int) []cases.Summary {
+	all := make([]cases.Summary, merged+rejected+undecided)
+	for i := range all {
+		all[i] = cases.Summary{
+			Exit: loop.Complete, Confidence: confidence, CostUSD: float64(i + 1), Rejected: i >= merged && i < merged+rejected,
+			Created: opened, Analysed: opened.Add(time.Duration(i+1) * time.Minute),
+		}
+		if i < merged {
+			all[i].Merged = opened.Add(time.Duration(i+1) * time.Hour)
+		}
+	}
+	return all
+}
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestCalibration(t *testing.T) {
+	task := cases.Summary{Confidence: 95, Merged: opened} // its confidence is a plan's
+	s := Of(slices.Concat(
+		analyses(50, 10, 0, 0), analyses(79, 8, 1, 30), analyses(80, 8, 2, 0), analyses(100, 0, 10, 1), []cases.Summary{task},
+	), "")
+	var readings []string
+	for _, b := range s.Bands {
+		readings = append(readings, b.Reading())
+	}
+	same(t, readings, []string{"none decided", "underconfident", "too few to tell", "consistent", "overconfident"})
+	same(t, s.Bands[2], Band{From: 70, To: 79, Right: 8, Wrong: 1, Undecided: 30})
+	same(t, *s.Bands[3].Rate, Rate{Stated: 80, Right: 80, Low: 49, High: 94.3})
+	same(t, *s.Bands[4].Rate, Rate{Stated: 100, Right: 0, Low: 0, High: 27.8})
+	same(t, []int{s.Merged, s.Rejected}, []int{27, 13})
+}
+
+func TestTimesAndCosts(t *testing.T) {
+	s := Of(append(analyses(90, 3, 0, 17), cases.Summary{CostUSD: 0.25}), "")
+	same(t, s.Figures(), []Figure{
+		{"Time to analysis", 20, "10 min", "18 min", "20 min"},
+		{"Time to merge", 3, "2.0 h", "–", "3.0 h"},
+		{"Cost per case", 20, "$10.50", "$18.00", "$20.00"},
+	})
+	same(t, s.TotalUSD, 210.25)
+	same(t, s.Exits, []Exit{{loop.Complete, 20}, {NoExit, 1}})
+	same(t, s.Costs, []Bracket{{0, 0}, {0.5, 0}, {1, 1}, {2, 3}, {5, 5}, {10, 10}, {20, 1}})
+}
+
+func TestWhichCasesCount(t *testing.T) {
+	all := []cases.Summary{{Project: "a"}, {Project: "b"}, {}, {Project: "a", Improves: "another"}}
+	same(t, []int{Of(all, "").Cases, Of(all, "a").Cases, Of(all, "c").Cases}, []int{3, 1, 0})
+}
+
+func TestNoCasesGiveNoFigures(t *testing.T) {
+	data, err := json.Marshal(Of(nil, ""))
+	for _, want := range []string{`"exits":[]`, `"usd_per_case":{"cases":0,"median":null`, `"rate":null`} {
+		if err != nil || !strings.Contains(string(data), want) {
+			t.Errorf("%s is missing from %s (%v)", want, data, err)
+		}
+	}
+}
+
+func BenchmarkTenThousandCases(b *testing.B) {
+	all := analyses(85, 4000, 1000, 5000)
+	for b.Loop() {
+		Of(all, "")
+	}
+}
