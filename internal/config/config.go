@@ -153,17 +153,6 @@ type Repo struct {
 	Labels    []string `yaml:"labels"`
 }
 
-// An MCPServer is one of the team's own, reached by Command (stdio) or by URL (HTTP).
-type MCPServer struct {
-	Command string            `yaml:"command"`
-	Args    []string          `yaml:"args"`
-	Env     map[string]string `yaml:"env"`
-	URL     string            `yaml:"url"`
-	Headers map[string]string `yaml:"headers"`
-	Allow   []string          `yaml:"allow"`   // names or patterns of the tools that the agent may call
-	Confirm []string          `yaml:"confirm"` // tools that only casework calls, once an operator confirms
-}
-
 // Portable reports whether a case may move to another machine.
 func (c *Config) Portable() bool { return c.Database != "" || c.Sync.Remote != "" }
 

@@ -46,14 +46,16 @@ func (g *Gateway) Open(ctx context.Context, tools []Tool, onCall func(agent.Call
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}, // the list never changes
 	})
 	for _, tool := range tools {
-		offer(server, tool, func(ctx context.Context, input json.RawMessage) (string, bool) {
-			call := s.call(ctx, tool, input)
-			return s.pages.first(call.Output), call.Failed
+		offer(server, tool, func(ctx context.Context, input json.RawMessage) *mcp.CallToolResult {
+			var shown album
+			call := s.call(ctx, tool, input, &shown)
+			return answer(s.pages.first(call.Output), call.Failed, shown.pictures...)
 		})
 	}
 	nextPage := s.pages.tool()
-	offer(server, nextPage, func(ctx context.Context, input json.RawMessage) (string, bool) {
-		return run(ctx, nextPage, input) // not recorded, since the whole result was
+	offer(server, nextPage, func(ctx context.Context, input json.RawMessage) *mcp.CallToolResult {
+		output, failed := run(ctx, nextPage, input)
+		return answer(output, failed) // not recorded, since the whole result was
 	})
 	s.handler = mcp.NewStreamableHTTPHandler(
 		func(*http.Request) *mcp.Server { return server },
@@ -81,21 +83,24 @@ func (s *Session) Close() {
 	s.slots.Release(slots)
 }
 
-func offer(server *mcp.Server, tool Tool, handle func(context.Context, json.RawMessage) (text string, failed bool)) {
+func offer(server *mcp.Server, tool Tool, handle func(context.Context, json.RawMessage) *mcp.CallToolResult) {
 	server.AddTool(&mcp.Tool{
 		Name:        tool.Name,
 		Description: tool.Description,
 		InputSchema: tool.Schema,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !tool.Write}, // agents send only reads side by side
 	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		text, failed := handle(ctx, orEmptyObject(req.Params.Arguments))
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: failed}, nil
+		return handle(ctx, orEmptyObject(req.Params.Arguments)), nil
 	})
 }
 
+func answer(text string, failed bool, pictures ...mcp.Content) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: append([]mcp.Content{&mcp.TextContent{Text: text}}, pictures...), IsError: failed}
+}
+
 // call runs tool in its turn and records the result. It ends with the session, or when the caller gives up.
-func (s *Session) call(request context.Context, tool Tool, input json.RawMessage) agent.Call {
-	ctx, cancel := context.WithCancel(s.ctx)
+func (s *Session) call(request context.Context, tool Tool, input json.RawMessage, shown *album) agent.Call {
+	ctx, cancel := context.WithCancel(context.WithValue(s.ctx, albumKey{}, shown))
 	defer cancel()
 	defer context.AfterFunc(request, cancel)()
 
@@ -110,7 +115,8 @@ func (s *Session) call(request context.Context, tool Tool, input json.RawMessage
 
 	output, failed := run(ctx, tool, input)
 	output = secret.Scrub(strings.ToValidUTF8(output, "\uFFFD"))
-	call := agent.Call{Tool: tool.Name, Input: input, Output: output, Failed: failed, Empty: !failed && isEmpty(output)}
+	call := agent.Call{Tool: tool.Name, Input: input, Output: output, Failed: failed, Image: len(shown.pictures) > 0}
+	call.Empty = !failed && !call.Image && isEmpty(output)
 	if s.onCall != nil {
 		s.recording.Lock()
 		defer s.recording.Unlock()

@@ -15,7 +15,7 @@ type Tool struct {
 	Schema      json.RawMessage // of the input, which is an object
 	Write       bool            // it changes something, so it runs alone
 	// Run returns what the model is shown. No output means that nothing was found. With an error the call has
-	// failed, and the model is shown the output and then the error.
+	// failed, and the model is shown the output and then the error. ShowPicture adds a picture.
 	Run func(ctx context.Context, input json.RawMessage) (string, error)
 }
 

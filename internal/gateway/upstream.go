@@ -127,9 +127,9 @@ func (u *Upstream) call(ctx context.Context, tool string, args json.RawMessage) 
 	case err != nil:
 		return "", err
 	case result.IsError:
-		return "", fmt.Errorf("%s failed: %s", tool, secret.Scrub(textOf(result)))
+		return "", fmt.Errorf("%s failed: %s", tool, secret.Scrub(textOf(ctx, result)))
 	default:
-		return textOf(result), nil
+		return textOf(ctx, result), nil
 	}
 }
 
@@ -205,19 +205,29 @@ func inputSchema(tool *mcp.Tool) json.RawMessage {
 	return must(json.Marshal(mended)) // it came from JSON
 }
 
-// textOf flattens a result, since text is all that the ledger can check.
-func textOf(result *mcp.CallToolResult) string {
+// textOf flattens a result, since text is all that the ledger can check. Its pictures go to the model beside it.
+func textOf(ctx context.Context, result *mcp.CallToolResult) string {
+	picture := func(data []byte) string {
+		if err := ShowPicture(ctx, data); err != nil {
+			return fmt.Sprintf("[A picture was left out: %v.]", err)
+		}
+		return "[A picture comes with this result.]"
+	}
 	var parts []string
 	for _, content := range result.Content {
-		text := "[A picture, sound or other binary content was left out.]"
+		text := "[Sound or other binary content was left out.]"
 		switch c := content.(type) {
 		case *mcp.TextContent:
 			text = c.Text
+		case *mcp.ImageContent:
+			text = picture(c.Data)
 		case *mcp.ResourceLink:
 			text = c.Name + ": " + c.URI
 		case *mcp.EmbeddedResource:
 			if c.Resource != nil && c.Resource.Blob == nil {
 				text = c.Resource.Text
+			} else if c.Resource != nil && strings.HasPrefix(c.Resource.MIMEType, "image/") {
+				text = picture(c.Resource.Blob)
 			}
 		}
 		parts = append(parts, text)

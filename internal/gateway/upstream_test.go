@@ -121,9 +121,9 @@ func newRemote(t *testing.T) *remote {
 	r := &remote{server: mcp.NewServer(identity, &mcp.ServerOptions{PageSize: 2}), hung: make(chan struct{})}
 	offer := func(name string, readOnly bool, run func(context.Context)) {
 		offer(r.server, Tool{Name: name, Write: !readOnly, Schema: []byte(`{"type":"object"}`)},
-			func(ctx context.Context, _ json.RawMessage) (string, bool) {
+			func(ctx context.Context, _ json.RawMessage) *mcp.CallToolResult {
 				run(ctx)
-				return "done", false
+				return answer("done", false)
 			})
 	}
 	offer("search", true, func(context.Context) {})
