@@ -1,40 +1,84 @@
 package cases
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
-// Imported brings a case here from another machine, which has given it up. It goes on from where it stood.
+// Imported brings a case here from another machine. It goes on from where it stood.
 type Imported struct {
 	Case Case
 	From string
 }
 
 func (e Imported) apply(m *move) error {
-	seq, notices, cost := m.Step.Seq, m.Notices, m.CostUSD
-	*m.Case = e.Case
-	m.CostUSD, m.Notices, m.Step.Seq = cost, notices, max(seq, m.Step.Seq) // no number is used twice on either machine
+	m.become(e.Case)
 	m.run(m.Step.Kind)
 	m.Watch.Hints++
 	m.tell(News, "Adopted from %s.", e.From)
 	return nil
 }
 
-// MovedAway means that another machine has adopted the case. From then on this one only shows it.
-type MovedAway struct{ To string }
+// Sighted is a case as it stands on the machine that has it. This one only shows it, and stops any work on it.
+type Sighted struct {
+	Case Case
+	On   string
+	// SetAside names the folders that hold what was done to the case after another machine had adopted it.
+	SetAside []string
+}
 
-func (e MovedAway) apply(m *move) error {
+func (e Sighted) apply(m *move) error {
+	m.become(e.Case)
 	m.work(Elsewhere, "")
-	m.Machine = e.To
-	m.tell(News, "%s has adopted the case.", e.To)
+	m.Machine = e.On
+	m.tell(News, "%s has the case, which %s there.", e.On, e.Case.State.Spoken())
+	for _, folder := range e.SetAside {
+		m.tell(News, "Work that went on after the case had been adopted is not part of it, and is kept in %s.", folder)
+	}
 	return nil
+}
+
+// become takes on another machine's version of the case. No step number is used twice on either machine.
+func (m *move) become(other Case) {
+	other.Step.Seq = max(other.Step.Seq, m.Step.Seq)
+	*m.Case = other
 }
 
 // away returns an error for an event that comes to a case on another machine.
 func (c *Case) away(event Event) error {
 	switch event.(type) {
-	case Imported, MovedAway:
+	case Imported, Sighted:
 		return nil
-	case Done, Orphaned, Woke:
+	case Done, Orphaned, Woke, Expired:
 		return ErrStale
 	}
 	return fmt.Errorf("the case is on %s; `casework adopt %s` brings it here", c.Machine, c.ID)
+}
+
+// Ended reports whether a case in this state does nothing more unless an operator takes it up again.
+func (s State) Ended() bool {
+	return s == Answered || s == Fixed || s == Merged || s == Closed || s == Rejected || s == Cancelled
+}
+
+// Expired means that a case which ended before a time loses its ledger, runs and conversations.
+type Expired struct{ Before time.Time }
+
+func (e Expired) apply(m *move) error {
+	if !m.State.Ended() || m.Busy() || m.Updated.After(e.Before) {
+		return ErrStale
+	}
+	m.Talk.Conversation = ""
+	if m.Investigation != nil {
+		m.Investigation.Conversation = ""
+	}
+	if m.Fix == nil {
+		return nil
+	}
+	m.Fix.Planning.Conversation = ""
+	for _, change := range m.Fix.Changes {
+		if change.Conversation = ""; change.Duty != nil && change.Duty.Draft != nil {
+			change.Duty.Draft.Conversation = ""
+		}
+	}
+	return nil
 }

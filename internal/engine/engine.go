@@ -99,13 +99,17 @@ func (e *Engine) Submit(ctx context.Context, key, id string, event cases.Event) 
 	return e.apply(ctx, key, id, event, func(tx store.Tx) (*cases.Case, error) { return tx.Lock(ctx, id) })
 }
 
-// Import stores a case from another machine, whose folder is ready, over any older copy of it.
-func (e *Engine) Import(ctx context.Context, imported cases.Imported) error {
-	return e.apply(ctx, "", imported.Case.ID, imported, func(tx store.Tx) (*cases.Case, error) {
-		if c, err := tx.Lock(ctx, imported.Case.ID); !errors.Is(err, store.ErrNoCase) {
-			return c, err
+// Import stores the dossier of a case from another machine over any older one, with the event that says who has it now.
+func (e *Engine) Import(ctx context.Context, d store.Dossier, event cases.Event) error {
+	return e.apply(ctx, "", d.Case.ID, event, func(tx store.Tx) (*cases.Case, error) {
+		c, err := tx.Lock(ctx, d.Case.ID)
+		if errors.Is(err, store.ErrNoCase) {
+			c, err = &cases.Case{State: cases.Elsewhere}, nil
 		}
-		return &cases.Case{}, nil
+		if err != nil {
+			return nil, err
+		}
+		return c, tx.File(ctx, d)
 	})
 }
 
@@ -117,21 +121,16 @@ func (r Refusal) Unwrap() error { return r.error }
 func (e *Engine) apply(ctx context.Context, key, id string, event cases.Event, load func(store.Tx) (*cases.Case, error)) error {
 	daemon := e.DaemonRuns()
 	var c *cases.Case
-	var shared func() error
-	err := e.Store.Tx(ctx, func(tx store.Tx) (err error) {
+	err := e.transact(ctx, id, bringsFiles(event), func(tx store.Tx) (applied bool, err error) {
 		if key != "" {
 			if isNew, err := tx.Receive(ctx, key, id, event, e.Now()); !isNew {
-				return err
+				return false, err
 			}
 		}
 		if c, err = load(tx); err != nil {
-			return err
+			return false, err
 		}
-		if err := e.advance(ctx, tx, c, event, daemon); err != nil {
-			return err
-		}
-		shared, err = e.shareFiles(ctx, tx, id, event)
-		return err
+		return true, e.advance(ctx, tx, c, event, daemon)
 	})
 	if err != nil || c == nil {
 		return err
@@ -140,7 +139,7 @@ func (e *Engine) apply(ctx context.Context, key, id string, event cases.Event, l
 		e.nudge(queue(c.Step.Owner, c.Step.Kind.Slow()))
 	}
 	e.Changed.Ring()
-	return shared()
+	return nil
 }
 
 // advance applies an event to a locked case, and makes the jobs match the case's step.
@@ -149,7 +148,7 @@ func (e *Engine) advance(ctx context.Context, tx store.Tx, c *cases.Case, event 
 	if err != nil {
 		return err
 	}
-	before := c.Step
+	before, away := c.Step, c.State == cases.Elsewhere
 	notices, err := e.next(c, event, cases.Env{Config: e.Config, Now: e.Now(), Daemon: daemon, Paused: pause.Holds(e.Now())})
 	if err != nil {
 		return Refusal{err}
@@ -168,8 +167,8 @@ func (e *Engine) advance(ctx context.Context, tx store.Tx, c *cases.Case, event 
 	for _, notice := range notices {
 		e.Log.Info(notice.Text, "case", c.ID)
 	}
-	// With no daemon, the command that caused a notice has shown it.
-	return tx.Notify(ctx, c.ID, notices, daemon)
+	// With no daemon, the command that caused a notice has shown it. A case on another machine is that one's to tell of.
+	return tx.Notify(ctx, c.ID, notices, daemon && (!away || c.State != cases.Elsewhere))
 }
 
 func (e *Engine) next(c *cases.Case, event cases.Event, env cases.Env) (notices []cases.Notice, err error) {
@@ -187,8 +186,9 @@ func (e *Engine) survive(id string, err *error) {
 
 // retire deals with the job of a step that the case has left.
 func (e *Engine) retire(ctx context.Context, tx store.Tx, job int64, event cases.Event) error {
-	switch orphaned, claimed := event.(cases.Orphaned); {
-	case job == 0 || orphaned.Clean:
+	_, mine := e.active.Load(job)
+	switch _, claimed := event.(cases.Orphaned); {
+	case job == 0 || claimed && mine:
 		return nil
 	case claimed:
 		return tx.DropJob(ctx, job)

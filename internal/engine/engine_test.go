@@ -220,9 +220,10 @@ func TestAClaimedStepCommitsNothing(t *testing.T) {
 	both(t, func(w *world) {
 		first, interrupted := w.hang(cases.KickedOff{Ledger: "late"})
 		second := w.command(finishes("second"))
-		seq := w.stored().Step.Seq
-		w.check(second.claim(w.ctx, id, seq))
-		w.check(w.command(nil).claim(w.ctx, id, seq)) // comes too late
+		claims, err := w.store.Claims(w.ctx)
+		w.check(err)
+		w.check(second.claim(w.ctx, claims[0]))
+		w.check(w.command(nil).claim(w.ctx, claims[0])) // comes too late
 		w.check(first.Tick(w.ctx))
 		w.await(interrupted)
 		first.Close()
@@ -251,6 +252,7 @@ func TestTakeOver(t *testing.T) {
 		"the daemon from a command": func(w *world) *Engine {
 			first := w.open(w.command(nil))
 			d := w.daemon(finishes("heir"))
+			d.steadySince.Store(new(time.Time))
 			w.check(d.Tick(w.ctx))
 			if w.stored().Step.Owner != first.name {
 				w.Error("the daemon took the step of a live command")
@@ -269,15 +271,28 @@ func TestTakeOver(t *testing.T) {
 
 func TestAStepThatKeepsKillingItsEngineIsParked(t *testing.T) {
 	both(t, func(w *world) {
+		// Each engine takes the job, and then waits for this.
+		unlock, err := w.home.Lock(w.ctx, CaseLock(id))
+		w.check(err)
 		e := w.open(w.command(nil))
 		for deaths := range 5 {
-			if !w.stored().Busy() {
+			step := w.stored().Step
+			if step.Kind == "" {
 				w.Fatalf("parked after %d deaths", deaths)
 			}
+			w.check(e.start())
+			taken, stop := context.WithCancel(w.ctx)
+			Every(taken, time.Millisecond, nil, func() {
+				if _, ok := e.active.Load(step.Job); ok {
+					stop()
+				}
+			})
+			stop()
 			die(e)
 			e = w.command(finishes("heir"))
 			w.check(e.Tick(w.ctx))
 		}
+		unlock()
 		if c := w.stored(); c.State != cases.Parked || !strings.Contains(c.Halt.Cause, "died 5 times") || !c.WakeAt.IsZero() {
 			w.Errorf("got %+v", c)
 		}

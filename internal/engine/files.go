@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"casework/internal/cases"
@@ -40,11 +41,21 @@ func readManifest(folder home.Folder) manifest {
 	return m
 }
 
+// lockCopy keeps a copy and its manifest from being read and written at once. Cases share a few hundred such locks.
+func (e *Engine) lockCopy(ctx context.Context, id string) (home.Unlock, error) {
+	return e.Home.Lock(ctx, fmt.Sprintf("copy-%.1x", sha256.Sum256([]byte(id))))
+}
+
 // FetchFiles brings this machine's copy of a case's folder up to date.
 func (e *Engine) FetchFiles(ctx context.Context, id string) error {
 	if !e.Store.Shared() {
 		return nil
 	}
+	unlock, err := e.lockCopy(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	files, err := e.Store.Files(ctx, id)
 	if err != nil {
 		return err
@@ -83,29 +94,86 @@ func (e *Engine) FetchFiles(ctx context.Context, id string) error {
 	return folder.WriteJSON(manifestFile, has)
 }
 
-// shareFiles stores the files that came with an event. Call what it returns once the transaction has committed.
-func (e *Engine) shareFiles(ctx context.Context, tx store.Tx, id string, event cases.Event) (func() error, error) {
+func bringsFiles(event cases.Event) bool {
 	switch event.(type) {
-	case cases.Opened, cases.Done, cases.Retried, cases.Replied, cases.Imported, cases.ProposalMoved:
-		if e.Store.Shared() {
-			return StoreFiles(ctx, tx, e.Home.Case(id), id)
-		}
+	case cases.Opened, cases.Done, cases.Retried, cases.Replied, cases.ProposalMoved:
+		return true
 	}
-	return func() error { return nil }, nil
+	return false
 }
 
-// ShareFiles stores what has changed in a case's folder outside any step.
-func (e *Engine) ShareFiles(ctx context.Context, id string) error {
-	var shared func() error
-	err := e.Store.Tx(ctx, func(tx store.Tx) (err error) {
-		shared, err = e.shareFiles(ctx, tx, id, cases.Done{})
+// transact runs a transaction. If that applies an event with files, it also stores what has changed in the case's folder.
+func (e *Engine) transact(ctx context.Context, id string, withFiles bool, f func(store.Tx) (applied bool, err error)) error {
+	if withFiles = withFiles && e.Store.Shared(); withFiles {
+		unlock, err := e.lockCopy(ctx, id)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	var note func() error
+	err := e.Store.Tx(ctx, func(tx store.Tx) error {
+		applied, err := f(tx)
+		if err == nil && applied && withFiles {
+			note, err = StoreFiles(ctx, tx, e.Home.Case(id), id)
+		}
 		return err
 	})
+	if err == nil && note != nil {
+		if err := note(); err != nil { // the event stands, and the files are fetched again
+			e.Log.Error("note which files are stored", "case", id, "error", err)
+		}
+	}
+	return err
+}
+
+// disown takes back what a step that could not commit did to stored files. They are fetched again before the next.
+// What an operator may have edited stays.
+func (e *Engine) disown(ctx context.Context, id string, began time.Time) error {
+	unlock, err := e.lockCopy(ctx, id)
 	if err != nil {
 		return err
 	}
-	return shared()
+	defer unlock()
+	folder := e.Home.Case(id)
+	m := readManifest(folder)
+	for name, stored := range m {
+		if info, err := os.Stat(folder.Path(name)); err != nil || !stored.matches(info) && name != home.TaskFile && info.ModTime().After(began) {
+			delete(m, name)
+			os.Remove(folder.Path(name))
+		}
+	}
+	return folder.WriteJSON(manifestFile, m)
 }
+
+// DropCopy removes this machine's copy of a case's folder, unless it has changed since a time, or holds anything that
+// the database lacks. The caller holds the CaseLock.
+func (e *Engine) DropCopy(ctx context.Context, id string, since time.Time) error {
+	unlock, err := e.lockCopy(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	folder := e.Home.Case(id)
+	if info, err := os.Stat(folder.Path(manifestFile)); err != nil || info.ModTime().After(since) {
+		return nil //nolint:nilerr // without a manifest it is no copy
+	}
+	m, stored := readManifest(folder), true
+	err = folder.Walk(func(name string, info fs.FileInfo) error {
+		stored = stored && (m[name].matches(info) || strings.HasPrefix(name, home.RunsDir+"/")) // a run that was cut off
+		return nil
+	})
+	if err != nil || !stored {
+		return err
+	}
+	if err := Unshare(folder); err != nil { // first, or what is missing would count as deleted
+		return err
+	}
+	return os.RemoveAll(folder.Path())
+}
+
+// Unshare makes a folder forget that any database holds its files.
+func Unshare(folder home.Folder) error { return os.RemoveAll(folder.Path(manifestFile)) }
 
 // StoreFiles writes what has changed in a case's folder to the database. Call what it returns once tx has committed.
 func StoreFiles(ctx context.Context, tx store.Tx, folder home.Folder, id string) (func() error, error) {

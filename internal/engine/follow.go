@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/riverqueue/river/rivertype"
+
 	"casework/internal/cases"
+	"casework/internal/store"
 )
 
 const followEvery = 100 * time.Millisecond
@@ -34,7 +37,7 @@ func (e *Engine) Follow(ctx context.Context, id string, watch func(*cases.Case))
 			return c, e.FetchFiles(ctx, id)
 		case !e.Alive(c.Step.Owner):
 			e.forget(c.Step.Owner)
-			err = e.claim(ctx, id, c.Step.Seq)
+			err = e.claim(ctx, store.Claim{Case: id, Seq: c.Step.Seq, Job: c.Step.Job})
 		}
 		if err != nil {
 			return nil, err
@@ -51,8 +54,13 @@ func (e *Engine) Follow(ctx context.Context, id string, watch func(*cases.Case))
 }
 
 // claim takes over a step from an engine that has ended. Of several who try, one succeeds.
-func (e *Engine) claim(ctx context.Context, id string, seq int) error {
-	return unlessStale(e.Submit(ctx, "", id, cases.Orphaned{Seq: seq}))
+func (e *Engine) claim(ctx context.Context, c store.Claim) error {
+	job, err := e.jobs.JobGet(ctx, c.Job)
+	if err != nil && !errors.Is(err, rivertype.ErrNotFound) {
+		return err
+	}
+	unbegun := c.Job == 0 || job != nil && job.State == rivertype.JobStateAvailable // so it killed nobody
+	return unlessStale(e.Submit(ctx, "", c.Case, cases.Orphaned{Seq: c.Seq, Clean: unbegun}))
 }
 
 func unlessStale(err error) error {

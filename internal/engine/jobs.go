@@ -85,26 +85,35 @@ func (e *Engine) enqueue(ctx context.Context, tx store.Tx, c *cases.Case, daemon
 }
 
 func (e *Engine) work(ctx context.Context, job stepJob) {
-	// A step that was replaced may still be winding down in the case's folders.
-	unlock, err := e.Home.Lock(ctx, "case-"+job.Case)
+	began := time.Now().Add(-time.Second) // files are stamped by a coarser clock
+	unlock, err := e.Home.Lock(ctx, CaseLock(job.Case))
 	var result cases.Event
 	if err == nil {
 		defer unlock()
 		result, err = e.attempt(ctx, job)
 	}
+	var event cases.Event
 	switch {
 	case errors.Is(err, cases.ErrStale):
+		return
 	case err == nil:
-		e.commit(ctx, job, cases.Done{Seq: job.Seq, Result: result})
-	case ctx.Err() != nil: // cancelled, claimed, or shutting down: all but the last are fenced off
-		e.commit(ctx, job, cases.Orphaned{Seq: job.Seq, Clean: true})
-	case e.Store.Shared() && e.Store.Lost(ctx, err): // the database is away, which is no fault of the case's
-		e.commit(ctx, job, cases.Orphaned{Seq: job.Seq, Clean: true})
+		event = cases.Done{Seq: job.Seq, Result: result}
+	case ctx.Err() != nil, // cancelled, claimed, or shutting down: all but the last are fenced off
+		e.Store.Shared() && e.Store.Lost(ctx, err): // the database is away, which is no fault of the case's
+		event = cases.Orphaned{Seq: job.Seq, Clean: true}
 	default:
 		e.Log.Error("step failed", "case", job.Case, "error", err)
-		e.commit(ctx, job, cases.Done{Seq: job.Seq, Result: cases.Failure(err)})
+		event = cases.Done{Seq: job.Seq, Result: cases.Failure(err)}
+	}
+	if err := e.commit(ctx, job, event); err != nil && unlock != nil && e.Store.Shared() {
+		if err := e.disown(context.WithoutCancel(ctx), job.Case, began); err != nil {
+			e.Log.Error("drop what a replaced step wrote", "case", job.Case, "error", err)
+		}
 	}
 }
+
+// CaseLock names the lock that a step holds, so also one that was replaced and still winds down in the case's folders.
+func CaseLock(id string) string { return "case-" + id }
 
 func (e *Engine) attempt(ctx context.Context, job stepJob) (result cases.Event, err error) {
 	defer e.survive(job.Case, &err)
@@ -122,11 +131,11 @@ func (e *Engine) attempt(ctx context.Context, job stepJob) (result cases.Event, 
 }
 
 // commit stores a step's result. That result may have cost minutes and dollars, so it tries for as long as it may.
-func (e *Engine) commit(ctx context.Context, job stepJob, event cases.Event) {
+func (e *Engine) commit(ctx context.Context, job stepJob, event cases.Event) error {
 	for {
 		err := e.Submit(context.WithoutCancel(ctx), "", job.Case, event)
 		if err == nil || errors.Is(err, cases.ErrStale) {
-			return
+			return err
 		}
 		e.Log.Error("store a step's result", "case", job.Case, "error", err)
 		if _, refused := errors.AsType[Refusal](err); refused {
@@ -139,7 +148,7 @@ func (e *Engine) commit(ctx context.Context, job stepJob, event cases.Event) {
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return err
 		case <-time.After(time.Second):
 		}
 	}

@@ -59,7 +59,7 @@ func (e *Engine) reap(ctx context.Context) error {
 	for batch := range slices.Chunk(claims, 1000) {
 		orphans, failure := e.orphans(ctx, batch)
 		for _, c := range orphans {
-			failure = errors.Join(failure, e.claim(ctx, c.Case, c.Seq))
+			failure = errors.Join(failure, e.claim(ctx, c))
 		}
 		err = errors.Join(err, failure)
 	}

@@ -27,13 +27,20 @@ const (
 	AttachmentsDir = "attachments"
 )
 
+// The bulk of a case, which goes some time after its end.
+const (
+	RunsDir          = "runs"
+	LedgerDir        = "ledger"
+	ConversationsDir = "conversations"
+)
+
 // Path returns a path inside the folder.
 func (f Folder) Path(names ...string) string {
 	return filepath.Join(string(f), filepath.Join(names...))
 }
 
 // Run returns the folder of one of the case's runs.
-func (f Folder) Run(name string) Folder { return Folder(f.Path("runs", name)) }
+func (f Folder) Run(name string) Folder { return Folder(f.Path(RunsDir, name)) }
 
 // Write replaces a file in one step, so that neither a crash nor a full disk leaves half of it.
 func (f Folder) Write(name, content string) error { return f.Copy(name, strings.NewReader(content)) }

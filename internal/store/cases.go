@@ -92,9 +92,12 @@ type Claim struct {
 
 // Claims returns a claim for each case that has a step to run.
 func (s *Store) Claims(ctx context.Context) ([]Claim, error) {
-	return collect(ctx, s.read, func(rows *sql.Rows, c *Claim) error { return rows.Scan(&c.Case, &c.Owner, &c.Seq, &c.Job) },
-		`SELECT id, owner, seq, job FROM cases WHERE owner IS NOT NULL`)
+	return collect(ctx, s.read, scanClaim, selectClaims)
 }
+
+const selectClaims = `SELECT id, owner, seq, job FROM cases WHERE owner IS NOT NULL`
+
+func scanClaim(rows *sql.Rows, c *Claim) error { return rows.Scan(&c.Case, &c.Owner, &c.Seq, &c.Job) }
 
 // DropJob deletes a job that a dead engine was running, which River would otherwise keep for ever.
 func (tx Tx) DropJob(ctx context.Context, id int64) error {

@@ -18,16 +18,19 @@ func (s *Store) Shared() bool { return s.dialect == goose.DialectPostgres }
 // Leases go by the database's clock, so the machines' own need not agree.
 const clock = `(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT`
 
-// Lease takes or renews a lease, and reports whether holder has it.
-func (s *Store) Lease(ctx context.Context, name, holder string, term time.Duration) (held bool, err error) {
-	err = s.Tx(ctx, func(tx Tx) error {
-		held, err = tx.changed(ctx, `
-			INSERT INTO leases (name, holder, until) VALUES ($1, $2, `+clock+` + $3)
-			ON CONFLICT (name) DO UPDATE SET holder = $2, until = `+clock+` + $3 WHERE leases.holder = $2 OR leases.until < `+clock,
-			name, holder, term.Milliseconds())
-		return err
-	})
-	return held && err == nil, err
+// Lease takes or renews a lease, and reports whether holder has it. It is one statement, so that a machine which
+// freezes cannot keep the row locked.
+func (s *Store) Lease(ctx context.Context, name, holder string, term time.Duration) (bool, error) {
+	return changedAny(s.write.ExecContext(ctx, `
+		INSERT INTO leases (name, holder, until) VALUES ($1, $2, `+clock+` + $3)
+		ON CONFLICT (name) DO UPDATE SET holder = $2, until = `+clock+` + $3 WHERE leases.holder = $2 OR leases.until < `+clock,
+		name, holder, term.Milliseconds()))
+}
+
+// Linger lets a transaction pause for longer than a frozen machine's may.
+func (tx Tx) Linger(ctx context.Context) error {
+	_, err := tx.SQL.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = 0`)
+	return err
 }
 
 // Holders returns everyone who holds a lease.
@@ -67,6 +70,12 @@ func (tx Tx) WriteFile(ctx context.Context, caseID string, f File, content []byt
 // RemoveFile deletes a file.
 func (tx Tx) RemoveFile(ctx context.Context, caseID, name string) error {
 	_, err := tx.SQL.ExecContext(ctx, `DELETE FROM files WHERE case_id = $1 AND name = $2`, caseID, name)
+	return err
+}
+
+// RemoveFolder deletes the files in one of a case's folders.
+func (s *Store) RemoveFolder(ctx context.Context, caseID, folder string) error {
+	_, err := s.write.ExecContext(ctx, `DELETE FROM files WHERE case_id = $1 AND name LIKE $2 ESCAPE '\'`, caseID, literal(folder)+"/%")
 	return err
 }
 

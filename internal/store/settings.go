@@ -24,10 +24,6 @@ const Paused Setting[Pause] = "pause"
 // Holds reports whether the pause is in force.
 func (p Pause) Holds(now time.Time) bool { return p.On && (p.Until.IsZero() || now.Before(p.Until)) }
 
-type querier interface {
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
 func (key Setting[T]) read(ctx context.Context, q querier) (value T, err error) {
 	var data []byte
 	if err = q.QueryRowContext(ctx, `SELECT value FROM settings WHERE key = $1`, string(key)).Scan(&data); err == nil {

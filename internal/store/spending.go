@@ -20,17 +20,19 @@ type Charge struct {
 // Spend records a charge, once for each run. It stands apart from the case's events, because a run whose result is
 // never committed has been paid for all the same.
 func (s *Store) Spend(ctx context.Context, c Charge) error {
-	return s.Tx(ctx, func(tx Tx) error {
-		isNew, err := tx.changed(ctx,
-			`INSERT INTO spending (case_id, run, role, at, usd, seconds) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-			c.Case, c.Run, c.Role, c.At.UnixMilli(), c.USD, c.Seconds)
-		if !isNew {
-			return err
-		}
-		_, err = tx.SQL.ExecContext(ctx,
-			`UPDATE cases SET cost_usd = ROUND((cost_usd + $2) * 1e6) / 1e6, version = version + 1 WHERE id = $1`, c.Case, c.USD)
+	return s.Tx(ctx, func(tx Tx) error { return tx.spend(ctx, c) })
+}
+
+func (tx Tx) spend(ctx context.Context, c Charge) error {
+	isNew, err := tx.changed(ctx,
+		`INSERT INTO spending (case_id, run, role, at, usd, seconds) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		c.Case, c.Run, c.Role, c.At.UnixMilli(), c.USD, c.Seconds)
+	if !isNew {
 		return err
-	})
+	}
+	_, err = tx.SQL.ExecContext(ctx,
+		`UPDATE cases SET cost_usd = ROUND((cost_usd + $2) * 1e6) / 1e6, version = version + 1 WHERE id = $1`, c.Case, c.USD)
+	return err
 }
 
 func scanCharge(rows *sql.Rows, c *Charge) error {

@@ -95,6 +95,9 @@ func openPostgres(ctx context.Context, address string) (*Store, error) {
 			if _, err := tx.SQL.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('casework'))`); err != nil {
 				return err
 			}
+			if err := tx.Linger(ctx); err != nil {
+				return err
+			}
 			return f()
 		})
 	}
@@ -138,7 +141,10 @@ func full(err error) error {
 
 // changed runs a statement, and reports whether it changed a row.
 func (tx Tx) changed(ctx context.Context, query string, args ...any) (bool, error) {
-	result, err := tx.SQL.ExecContext(ctx, query, args...)
+	return changedAny(tx.SQL.ExecContext(ctx, query, args...))
+}
+
+func changedAny(result sql.Result, err error) (bool, error) {
 	if err != nil {
 		return false, err
 	}
@@ -146,8 +152,13 @@ func (tx Tx) changed(ctx context.Context, query string, args ...any) (bool, erro
 	return n > 0, err
 }
 
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
 // collect scans each row of a query.
-func collect[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// copied lists the tables that make up a home, each after those that it refers to.
+var copied = []string{"cases", "documents", "links", "inbox", "signals", "notices", "spending", "settings", "terms"}
+
+// nobody owns the steps of a copy, whose jobs stay behind. The first engine to look claims them.
+const nobody = "nobody"
+
+// CopyTo copies a SQLite database, as it is at one moment, into one that has no cases. It calls still at that moment,
+// while no process can commit anything.
+func (s *Store) CopyTo(ctx context.Context, to Tx, still func() error) error {
+	from, err := s.read.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer from.Rollback() //nolint:errcheck // it only reads
+	var n int
+	const count = `SELECT COUNT(*) FROM cases`
+	if err := to.SQL.QueryRowContext(ctx, count).Scan(&n); err != nil {
+		return err
+	} else if n > 0 {
+		return errors.New("the other database has cases already; give an empty one")
+	}
+	// The first read fixes what a transaction sees.
+	if err := s.Tx(ctx, func(Tx) error { return errors.Join(from.QueryRowContext(ctx, count).Scan(&n), still()) }); err != nil {
+		return err
+	}
+	for _, table := range copied {
+		if err := copyTable(ctx, from, to, table); err != nil {
+			return fmt.Errorf("copy the %s: %w", table, err)
+		}
+	}
+	claims, err := collect(ctx, to.SQL, scanClaim, selectClaims)
+	if err != nil {
+		return err
+	}
+	for _, claim := range claims {
+		c, err := to.Lock(ctx, claim.Case)
+		if err != nil {
+			return err
+		}
+		c.Step.Owner, c.Step.Job = nobody, 0
+		if err := to.Save(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyTable(ctx context.Context, from *sql.Tx, to Tx, table string) error {
+	rows, err := from.QueryContext(ctx, `SELECT * FROM `+table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	const rowsAtOnce = 50
+	var tuples []string
+	var values []any
+	flush := func() (err error) {
+		if len(tuples) > 0 {
+			_, err = to.SQL.ExecContext(ctx, fmt.Sprintf(`INSERT INTO %s (%s) VALUES %s ON CONFLICT DO NOTHING`,
+				table, strings.Join(columns, ", "), strings.Join(tuples, ", ")), values...)
+		}
+		tuples, values = nil, nil
+		return err
+	}
+	for err == nil && rows.Next() {
+		row, targets, marks := make([]any, len(columns)), make([]any, len(columns)), make([]string, len(columns))
+		for i := range row {
+			targets[i], marks[i] = &row[i], fmt.Sprint("$", len(values)+i+1)
+		}
+		err = rows.Scan(targets...)
+		tuples, values = append(tuples, "("+strings.Join(marks, ", ")+")"), append(values, row...)
+		if err == nil && len(tuples) == rowsAtOnce {
+			err = flush()
+		}
+	}
+	if err := errors.Join(err, rows.Err()); err != nil {
+		return err
+	}
+	return flush()
+}
