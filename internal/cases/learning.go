@@ -10,21 +10,24 @@ import (
 
 // Learning is what casework takes from a case about its own work.
 type Learning struct {
-	// Due is set when the gap analyzer should run, and Unseen when something was said that it has not read.
-	Due     bool `json:"due,omitempty"`
-	Unseen  bool `json:"unseen,omitempty"`
+	Due     bool `json:"due,omitempty"` // the gap analyzer should run
 	Replies int  `json:"replies,omitempty"`
 	Reports int  `json:"reports,omitempty"`
 	// Gaps have passed their checks, and wait to be proposed.
 	Gaps []report.Gap `json:"gaps,omitempty"`
 	// Active is when the case last moved. It is zero once that has been learned from.
 	Active time.Time `json:"active,omitzero"`
-	Asked  bool      `json:"asked,omitempty"` // an operator wants it finalized now
+	// Read is what Active was when the gap analyzer last read the case.
+	Read  time.Time `json:"read,omitzero"`
+	Asked bool      `json:"asked,omitempty"` // an operator wants it finalized now
 
 	// Lesson is how it ended. On a case that Improves another, it is what that one has been told.
 	Lesson   Lesson `json:"lesson,omitempty"`
 	Proposal string `json:"proposal,omitempty"` // the case that carries the improvement
 }
+
+// Unread reports whether the case has moved since the gap analyzer read it.
+func (l Learning) Unread() bool { return l.Reports == 0 || l.Active.After(l.Read) }
 
 // A Lesson is what became of a case's gaps.
 type Lesson string
@@ -39,14 +42,14 @@ const (
 	LessonFailed Lesson = "failed"
 )
 
-// learns reports whether the case is learned from. An improvement opens no further one, and a case makes only one.
+// learns reports whether the case is learned from. An improvement is not.
 func (m *move) learns() bool {
-	return m.Improves == "" && m.Learning.Proposal == "" && (!m.Config.SelfImprove.Off || m.Learning.Asked)
+	return m.Improves == "" && (!m.Config.SelfImprove.Off || m.Learning.Asked)
 }
 
 func (m *move) finalizeAt() time.Time {
 	switch l := m.Learning; {
-	case !m.learns() || l.Due:
+	case !m.learns() || l.Due || l.Proposal != "": // a case makes one proposal; its later gaps count towards patterns
 		return time.Time{}
 	case l.Asked:
 		return m.Now
@@ -60,15 +63,24 @@ func (m *move) finalizeAt() time.Time {
 // ended starts the learning from a case that has come to an end.
 func (m *move) ended() { m.Learning.Due, m.Learning.Active = true, m.Now }
 
+// makeWay drops a step that nobody asked for, so that an operator does not wait behind it. It is still due, and so
+// starts again afterwards.
+func (m *move) makeWay() {
+	if m.Busy() && !m.Working() && !m.Attended() {
+		m.run("")
+	}
+}
+
 // GapsFound is the result of FindGaps.
 type GapsFound struct {
 	Gaps    []report.Gap // all that now stand
 	Dropped int
+	Read    time.Time // Learning.Active when the step began
 }
 
 func (e GapsFound) apply(m *move) error {
 	l := &m.Learning
-	l.Due, l.Unseen, l.Gaps = false, false, e.Gaps
+	l.Due, l.Read, l.Gaps = false, e.Read, e.Gaps
 	l.Reports++
 	m.tell(Progress, "Gap report %d: %s kept, %d dropped.", l.Reports, count(len(e.Gaps), "gap"), e.Dropped)
 	return nil
@@ -86,7 +98,8 @@ func (FinalizeAsked) apply(m *move) error {
 	case m.Working() || m.State == Parked || m.State == Cancelled:
 		return fmt.Errorf("the case is %s; finalize it once it has a result", m.State)
 	default:
-		l.Asked, l.Due, m.Requested = true, l.Due || l.Unseen || l.Reports == 0, true
+		l.Asked, l.Due, m.Requested = true, l.Due || l.Unread(), true
+		m.makeWay()
 		if m.overBudget() {
 			m.BudgetFrom = m.CostUSD
 		}
@@ -142,6 +155,11 @@ func (c *Case) Lesson() Lesson {
 	}
 }
 
+// Lapsed reports whether an improvement ended before a person or the suite had judged it, so that another may try.
+func (c *Case) Lapsed() bool {
+	return c.State == Closed && c.Fix.Branch == "" && c.Fix.Measurement == ""
+}
+
 func (m *move) unreported() bool { return m.Improves != "" && m.Lesson() != m.Learning.Lesson }
 
 // ReportedBack is the result of ReportBack.
@@ -177,10 +195,13 @@ func (e ProposalMoved) apply(m *move) error {
 type Measured struct {
 	Report string // for the description
 	Worse  bool
+	// SpentUSD has a limit of its own, and so leaves the case's budget for the repairs that may follow.
+	SpentUSD float64
 }
 
 func (e Measured) apply(m *move) error {
 	m.Fix.Measured, m.Fix.Measurement = true, e.Report
+	m.BudgetFrom += e.SpentUSD
 	if e.Worse {
 		m.close("the change does clearly worse on the suite, so it is not proposed")
 		m.tell(News, "The proposed improvement is dropped, because it does clearly worse on the suite.\n\n%s", e.Report)

@@ -26,6 +26,9 @@ type Talk struct {
 	// Rewritten is set while the files hold more than the last round did.
 	Rewritten bool `json:"rewritten,omitempty"`
 
+	// Decision is the agent's account of the last exchange that settled something or corrected the analysis.
+	Decision string `json:"decision,omitempty"`
+
 	// Draft is the message for the reporter, and Posted the last one that they were sent.
 	Draft  string `json:"draft,omitempty"`
 	Posted string `json:"posted,omitempty"`
@@ -41,7 +44,7 @@ const (
 
 // restart follows a new round, which is newer than anything said before it.
 func (t *Talk) restart(draft string) {
-	t.Conversation, t.Afresh, t.Rewritten, t.Draft = "", false, false, draft
+	t.Conversation, t.Afresh, t.Rewritten, t.Decision, t.Draft = "", false, false, "", draft
 }
 
 // Replied is something that a person said in one of the case's threads.
@@ -58,6 +61,7 @@ func (e Replied) apply(m *move) error {
 	m.Replies, m.Requested = append(m.Replies, e.Reply), true
 	m.Learning.Active = m.Now
 	delete(m.Snags, FollowUp)
+	m.makeWay()
 	if m.overBudget() && !m.Working() {
 		m.BudgetFrom = m.CostUSD
 	}
@@ -164,17 +168,28 @@ func (e FollowedUp) apply(m *move) error {
 	if m.Learning.Replies++; m.Learning.Replies%repliesPerLesson == 0 {
 		m.Learning.Due = true
 	}
-	m.Learning.Unseen = true
+	m.Learning.Active = m.Now
+	if e.Answer.Decision {
+		m.Talk.Decision = e.Answer.Reply
+	}
 	m.tell(Says, "%s", e.Answer.Reply)
 	if e.Answer.DraftResponse != "" {
 		m.tell(Drafts, "The reply to the reporter has a new draft.")
 	}
 	actions := e.Answer.Actions
-	if len(actions) > 0 && m.MayAmend() && report.ActionsVersion(actions) != report.ActionsVersion(m.Investigation.Actions()) {
+	switch {
+	case len(actions) > 0 && m.MayAmend() && report.ActionsVersion(actions) != report.ActionsVersion(m.Investigation.Actions()):
 		m.Investigation.Result.Report.Actions, m.Investigation.Amended = actions, true
 		m.work(Investigating, WriteUp)
+	case m.foldsNow():
+		m.run(Consolidate)
 	}
 	return nil
+}
+
+// foldsNow reports whether the command that asked for a follow-up must fold it too, as no daemon will.
+func (m *move) foldsNow() bool {
+	return !m.Daemon && !m.unheard() && !m.Talk.FoldAt.IsZero() && !m.Talk.FoldAt.After(m.Now)
 }
 
 // Consolidated is the result of Consolidate.

@@ -7,21 +7,16 @@ package learn
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
 	"casework/internal/engine"
-	"casework/internal/home"
 	"casework/internal/ledger"
 	"casework/internal/prompt"
 	"casework/internal/recall"
 	"casework/internal/report"
-	"casework/internal/store"
 	"casework/internal/style"
-	"casework/internal/talk"
 	"casework/internal/turn"
 	"casework/internal/workspace"
 )
@@ -32,16 +27,6 @@ type Steps struct {
 	Workspace *workspace.Workspace
 	Engine    *engine.Engine
 	Measure   Measure
-}
-
-// proposed lists, for a project, the gaps that some proposal has taken up.
-func proposed(project string) store.Setting[[]proposedGap] {
-	return store.Setting[[]proposedGap]("proposed/" + project)
-}
-
-type proposedGap struct {
-	Gap report.Gap
-	By  string // the proposal's case
 }
 
 func alike(a, b report.Gap, likeness float64) bool {
@@ -65,7 +50,7 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 	if brief.SOP, err = workspace.Document(s.Workspace.Team(c.Project).SOP, prompt.DefaultSOP); err != nil {
 		return nil, err
 	}
-	for _, gap := range c.Learning.Gaps {
+	for _, gap := range s.sure(c.Learning.Gaps) {
 		brief.Proposed = append(brief.Proposed, gap.Summary)
 	}
 	reply, err := turn.Ask[report.Gaps](ctx, s.Runner, c, turn.Turn{Role: agent.GapAnalyzer, Brief: brief, Time: s.Config.FollowUp.Time}, nil)
@@ -77,16 +62,18 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 	for _, part := range record {
 		seen.Add(ledger.Entry{Origin: ledger.Tool, Call: agent.Call{Tool: agent.ToolRead, Path: "/record/" + part.Name, Output: part.Text}})
 	}
-	done := cases.GapsFound{Gaps: slices.Clone(c.Learning.Gaps)}
+	done := cases.GapsFound{Gaps: slices.Clone(c.Learning.Gaps), Read: c.Learning.Active}
 	page := fmt.Sprintf("# Gap report %d of %s\n", c.Learning.Reports+1, c.ID)
 	for _, gap := range reply.Answer.Gaps {
 		fate := "verified"
-		switch {
+		switch known := slices.IndexFunc(done.Gaps, func(g report.Gap) bool { return alike(g, gap, sameGap) }); {
 		case !seen.Check(report.Evidence{Kind: report.Doc, Source: gap.Source, Quote: gap.Quote}).Verified:
 			fate = "dropped: the quote is not in the record"
 			done.Dropped++
-		case !slices.ContainsFunc(done.Gaps, func(g report.Gap) bool { return alike(g, gap, sameGap) }):
+		case known < 0:
 			done.Gaps = append(done.Gaps, gap)
+		case gap.Confidence > done.Gaps[known].Confidence:
+			done.Gaps[known] = gap
 		}
 		page += fmt.Sprintf("\n## %s, %d%%, %s\n\n%s\n", gap.Category, gap.Confidence, fate, spell(gap))
 	}
@@ -100,57 +87,22 @@ func spell(gap report.Gap) string {
 	return fmt.Sprintf("%s\n\nRemedy: %s\n\nFrom %s: %q", gap.Summary, gap.Remedy, gap.Source, gap.Quote)
 }
 
-// record returns what can be cited of a case. Its analysis is the first one, before any follow-up corrected it.
-func (s *Steps) record(ctx context.Context, c *cases.Case) ([]prompt.Guide, error) {
-	folder := s.Home.Case(c.ID)
-	scene, err := s.Workspace.Scene(c)
-	if err != nil {
-		return nil, err
-	}
-	record := append([]prompt.Guide{{Name: "ticket.txt", Text: scene.Ticket}},
-		talk.Documents(folder, slices.Concat([]string{home.AnalysisFile, home.MRFile}, talk.TranscriptFiles(c, 0))...)...)
-	if older, _ := filepath.Glob(folder.Path("history", "*-"+home.AnalysisFile)); len(older) > 0 {
-		record[1].Text = talk.Documents(folder, filepath.Join("history", filepath.Base(older[0])))[0].Text
-	}
-	notices, err := s.Store.Notices(ctx, c.ID, 0)
-	var story strings.Builder
-	for _, notice := range notices {
-		story.WriteString(notice.Text + "\n")
-	}
-	return append(record, prompt.Guide{Name: "story.txt", Text: story.String()}), err
+func (s *Steps) sure(gaps []report.Gap) []report.Gap {
+	return slices.DeleteFunc(slices.Clone(gaps), func(g report.Gap) bool { return g.Confidence < s.Config.SelfImprove.Confidence })
 }
 
 // Finalize turns the gaps that are sure and new into one proposal.
 func (s *Steps) Finalize(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	if c.Learning.Unseen {
+	if c.Learning.Unread() {
 		return cases.Finalized{Unread: true}, nil
 	}
-	id := proposalID(c.ID)
-	gaps := slices.DeleteFunc(slices.Clone(c.Learning.Gaps), func(g report.Gap) bool { return g.Confidence < s.Config.SelfImprove.Confidence })
-	gaps, err := s.claim(ctx, proposed(c.Project), id, gaps, sameGap)
-	if len(gaps) == 0 || err != nil {
+	p := proposal{
+		id: proposalID(c.ID), project: c.Project, from: c.ID, requested: c.Learning.Asked,
+		title: "Close the gaps of the case " + c.ID, gaps: s.sure(c.Learning.Gaps),
+	}
+	opened, err := s.proposeNew(ctx, p, c.Created, sameGap)
+	if !opened {
 		return cases.Finalized{}, err
 	}
-	return cases.Finalized{Proposal: id}, s.propose(ctx, proposal{
-		id: id, project: c.Project, from: c.ID, requested: c.Learning.Asked, title: "Close the gaps of the case " + c.ID, gaps: gaps,
-	})
-}
-
-// claim returns those of gaps that no other proposal has, and records them as this one's.
-func (s *Steps) claim(ctx context.Context, list store.Setting[[]proposedGap], by string, gaps []report.Gap, likeness float64) (claimed []report.Gap, err error) {
-	err = s.Store.Tx(ctx, func(tx store.Tx) error {
-		taken, err := list.GetTx(ctx, tx)
-		if err != nil {
-			return err
-		}
-		taken = slices.DeleteFunc(taken, func(p proposedGap) bool { return p.By == by }) // by an earlier attempt
-		claimed = slices.DeleteFunc(slices.Clone(gaps), func(g report.Gap) bool {
-			return slices.ContainsFunc(taken, func(p proposedGap) bool { return alike(p.Gap, g, likeness) })
-		})
-		for _, gap := range claimed {
-			taken = append(taken, proposedGap{gap, by})
-		}
-		return list.SetTx(ctx, tx, taken)
-	})
-	return claimed, err
+	return cases.Finalized{Proposal: p.id}, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,19 +52,27 @@ func (s *Steps) MeasureChange(ctx context.Context, c *cases.Case) (cases.Event, 
 	if err != nil {
 		return nil, err
 	}
-	places := workspace.Places(s.Config, c.Project)
-	if s.Config.SelfImprove.Repo.URL == "" || !slices.ContainsFunc(changes, func(f git.Change) bool { return holds(places, f.Path) || holds(source, f.Path) }) {
+	touches := func(places workspace.TeamFiles) bool {
+		return slices.ContainsFunc(changes, func(f git.Change) bool { return holds(places, f.Path) || holds(places, f.OldPath) })
+	}
+	builtIn := touches(source)
+	if !builtIn && !touches(workspace.Places(s.Config, c.Project)) {
 		return cases.Measured{}, nil
 	}
 	m := Measurement{Project: c.Project, Dir: s.Home.Path("eval", "improvements"), Hidden: []string{s.Home.Path()}}
-	if m.Before, err = s.configAt(ctx, c, repo, change.Base.Commit); err != nil {
+	if m.Before, err = s.configAt(ctx, c, repo, change.Base.Commit, builtIn); err != nil {
 		return nil, err
 	}
-	if m.After, err = s.configAt(ctx, c, repo, change.Commit); err != nil {
+	if m.After, err = s.configAt(ctx, c, repo, change.Commit, builtIn); err != nil {
 		return nil, err
 	}
-	if err := prompt.Check(m.After.Prompts); err != nil {
-		return cases.Measured{Worse: true, Report: "Its prompts do not load: " + err.Error()}, nil //nolint:nilerr // that is the result
+	switch before, after := prompt.Check(m.Before.Prompts), prompt.Check(m.After.Prompts); {
+	case builtIn && before != nil: // the source is of another version than this program
+		return cases.Measured{Report: "Not measured: the installed casework cannot load this version's prompts."}, nil
+	case after != nil:
+		return cases.Measured{Worse: true, Report: "Its prompts do not load: " + after.Error()}, nil
+	case s.Config.SelfImprove.Repo.URL == "": // a team that has set nothing up does not pay for a suite
+		return cases.Measured{}, nil
 	}
 	if err := s.CheckDay(ctx, c); err != nil {
 		return nil, err
@@ -80,21 +87,22 @@ func (s *Steps) MeasureChange(ctx context.Context, c *cases.Case) (cases.Event, 
 	if err := s.Store.Spend(context.WithoutCancel(ctx), charge); err != nil {
 		return nil, err
 	}
-	return cases.Measured{Report: result.Report, Worse: result.Worse}, err
+	return cases.Measured{Report: result.Report, Worse: result.Worse, SpentUSD: result.SpentUSD}, err
 }
 
 func holds(places workspace.TeamFiles, path string) bool {
-	return path == places.SOP || places.Prompts != "" && strings.HasPrefix(path, places.Prompts+"/")
+	return path != "" && path == places.SOP || places.Prompts != "" && strings.HasPrefix(path, places.Prompts+"/")
 }
 
-// configAt returns the configuration as it would be if the team's repository were at a commit.
-func (s *Steps) configAt(ctx context.Context, c *cases.Case, repo *workspace.Repo, commit string) (*config.Config, error) {
+// configAt returns the configuration as it would be if the team's repository were at a commit. With builtIn, the
+// repository is casework's source, and its own SOP and prompts are used.
+func (s *Steps) configAt(ctx context.Context, c *cases.Case, repo *workspace.Repo, commit string, builtIn bool) (*config.Config, error) {
 	checkout, err := s.Workspace.Checkout(ctx, repo, commit)
 	if err != nil {
 		return nil, err
 	}
 	files := workspace.TeamFilesIn(s.Config, c.Project, checkout.Dir)
-	if _, err := os.Stat(filepath.Join(checkout.Dir, source.SOP)); err == nil {
+	if builtIn {
 		files.SOP, files.Prompts = filepath.Join(checkout.Dir, source.SOP), filepath.Join(checkout.Dir, source.Prompts)
 	}
 	cfg := *s.Config

@@ -6,17 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"casework/internal/cases"
 	"casework/internal/loop"
 	"casework/internal/report"
-	"casework/internal/store"
 )
 
 const (
 	patternCases  = 200
 	samePattern   = 0.4
 	mostProposals = 3
+	cameClose     = 60 // a confidence
 )
 
 // Found is what a search for patterns came to.
@@ -30,7 +31,9 @@ type Found struct {
 // A Pattern is one gap that several cases had.
 type Pattern struct {
 	Gap   report.Gap `json:"gap"`
-	Cases []string   `json:"cases"`
+	Cases []string   `json:"cases"` // oldest first
+
+	last time.Time // when the newest of them began
 }
 
 // Patterns clusters the gaps of a project's cases, and makes a proposal of each of the largest clusters that is new.
@@ -49,22 +52,19 @@ func (s *Steps) Patterns(ctx context.Context, project string, requested bool) (F
 		if len(found.Proposals) == mostProposals {
 			break
 		}
-		id := proposalID("pattern/" + project + "/" + pattern.Gap.Summary)
-		if _, err := s.Store.Case(ctx, id); err == nil {
+		newest := pattern.Cases[len(pattern.Cases)-1]
+		p := proposal{
+			id: proposalID("pattern/" + newest + "/" + pattern.Gap.Summary), project: project, from: "gap-patterns", requested: requested,
+			title: fmt.Sprintf("Close a gap that %d cases share", len(pattern.Cases)), gaps: []report.Gap{pattern.Gap},
+		}
+		if _, err := s.Store.Case(ctx, p.id); err == nil {
 			continue
 		}
-		gaps, err := s.claim(ctx, store.Setting[[]proposedGap]("patterns/"+project), id, []report.Gap{pattern.Gap}, samePattern)
-		if err != nil {
+		if opened, err := s.proposeNew(ctx, p, pattern.last, samePattern); err != nil {
 			return found, err
+		} else if opened {
+			found.Proposals = append(found.Proposals, p.id)
 		}
-		if len(gaps) == 0 {
-			continue
-		}
-		title := fmt.Sprintf("Close a gap that %d cases share", len(pattern.Cases))
-		if err := s.propose(ctx, proposal{id: id, project: project, from: "gap-patterns", requested: requested, title: title, gaps: gaps}); err != nil {
-			return found, err
-		}
-		found.Proposals = append(found.Proposals, id)
 	}
 	return found, nil
 }
@@ -76,9 +76,9 @@ func cluster(newestFirst []*cases.Case) []Pattern {
 		for _, gap := range c.Learning.Gaps {
 			i := slices.IndexFunc(patterns, func(p Pattern) bool { return p.Gap.Category == gap.Category && alike(p.Gap, gap, samePattern) })
 			if i < 0 {
-				patterns = append(patterns, Pattern{Gap: gap, Cases: []string{c.ID}})
+				patterns = append(patterns, Pattern{Gap: gap, Cases: []string{c.ID}, last: c.Created})
 			} else if !slices.Contains(patterns[i].Cases, c.ID) {
-				patterns[i].Cases = append(patterns[i].Cases, c.ID)
+				patterns[i].Cases, patterns[i].last = append(patterns[i].Cases, c.ID), c.Created
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func worthRetrying(c *cases.Case) bool {
 	}
 	n := len(state.Trail)
 	return state.Trail[n-1].Effective > state.Trail[n-2].Effective ||
-		slices.ContainsFunc(state.Trail, func(p loop.Point) bool { return p.Effective >= 60 })
+		slices.ContainsFunc(state.Trail, func(p loop.Point) bool { return p.Effective >= cameClose })
 }
 
 func (f Found) String() string {
@@ -107,6 +107,8 @@ func (f Found) String() string {
 	}
 	if len(f.Proposals) > 0 {
 		lines = append(lines, "Improvements are being prepared, as the cases "+strings.Join(f.Proposals, ", ")+".")
+	} else if len(f.Patterns) > 0 {
+		lines = append(lines, "Each of these has been proposed already.")
 	}
 	if len(f.WorthRetrying) > 0 {
 		lines = append(lines, "Worth `retry --fresh`: "+strings.Join(f.WorthRetrying, ", ")+".")

@@ -36,9 +36,9 @@ func (s *Steps) propose(ctx context.Context, p proposal) error {
 	if _, err := s.Store.Case(ctx, p.id); !errors.Is(err, store.ErrNoCase) {
 		return err
 	}
+	s.followTeam(ctx)
 	folder, places := s.Home.Case(p.id), workspace.Places(s.Config, p.project)
 	if s.Config.SelfImprove.Repo.URL == "" {
-		places = workspace.TeamFiles{SOP: "SOP.md", MRStyle: "MR-STYLE.md", Prompts: "prompts"}
 		if err := s.standIn(ctx, home.Folder(folder.Path(workspace.StandIn)), p.project); err != nil {
 			return err
 		}
@@ -59,23 +59,32 @@ func (s *Steps) propose(ctx context.Context, p proposal) error {
 	})
 }
 
-// writeInUse writes out the SOP, style and prompts that a project now works with, built in or not.
+func (s *Steps) followTeam(ctx context.Context) {
+	if err := s.Workspace.FollowTeam(ctx, 0); err != nil { // the last version will do
+		s.Log.Error("follow the team's repository", "error", err)
+	}
+}
+
+// writeInUse writes out the SOP, style and prompts that a project now works with, built in or not, each in its place.
 func (s *Steps) writeInUse(dir home.Folder, project string) error {
-	team := s.Workspace.Team(project)
+	team, places := s.Workspace.Team(project), workspace.Places(s.Config, project)
 	write := func(name, path, builtIn string) error {
 		content, err := workspace.Document(path, builtIn)
-		if err != nil {
+		if err != nil || name == "" {
 			return err
 		}
 		return dir.Write(name, content)
 	}
-	err := errors.Join(write("SOP.md", team.SOP, prompt.DefaultSOP), write("MR-STYLE.md", team.MRStyle, style.Default))
+	err := errors.Join(write(places.SOP, team.SOP, prompt.DefaultSOP), write(places.MRStyle, team.MRStyle, style.Default))
+	if places.Prompts == "" {
+		return err
+	}
 	for _, name := range prompt.Names() {
 		override := filepath.Join(team.Prompts, name)
 		if _, missing := os.Stat(override); missing != nil || team.Prompts == "" {
 			override = ""
 		}
-		err = errors.Join(err, write(filepath.Join("prompts", name), override, prompt.BuiltIn(name)))
+		err = errors.Join(err, write(filepath.Join(places.Prompts, name), override, prompt.BuiltIn(name)))
 	}
 	return err
 }
@@ -95,9 +104,7 @@ const PatchFile = "proposal.patch"
 func (s *Steps) ReportBack(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	moved := cases.ProposalMoved{Lesson: c.Lesson()}
 	if moved.Lesson == cases.LessonMerged {
-		if err := s.Workspace.FollowTeam(ctx, 0); err != nil {
-			s.Log.Error("follow the team's repository", "error", err)
-		}
+		s.followTeam(ctx)
 	}
 	_, err := s.Store.Case(ctx, c.Improves)
 	fromCase := err == nil

@@ -77,7 +77,7 @@ func (s *Steps) weigh(ctx context.Context, project string, mode Mode, st standin
 			return st, err
 		case c.Lesson() == cases.LessonMerged:
 			st = standing{Since: c.Merged, Round: st.Round + 1}
-		case c.Lesson() == cases.LessonFailed && c.State == cases.Closed: // nobody saw it, so nobody declined it
+		case c.Lapsed():
 			st.Proposal, st.Round = "", st.Round+1
 		}
 	}

@@ -152,6 +152,9 @@ func Account(c *cases.Case) string {
 	if inv := c.Investigation; inv != nil && inv.Result != nil {
 		lines = append(lines, fmt.Sprintf("Conclusion, at %d%%: %s", inv.Result.Confidence, inv.Result.Report.Summary))
 	}
+	if c.Talk.Decision != "" {
+		lines = append(lines, "Later, after an operator's reply: "+text.Line(c.Talk.Decision, 600))
+	}
 	for _, url := range c.Summary().MRs {
 		lines = append(lines, "Merge request: "+url)
 	}

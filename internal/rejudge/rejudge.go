@@ -13,6 +13,7 @@ import (
 	"casework/internal/home"
 	"casework/internal/ledger"
 	"casework/internal/loop"
+	"casework/internal/turn"
 )
 
 // A Replay sets what happened beside what would happen today.
@@ -120,9 +121,9 @@ func fired(r gate.Result) []string {
 
 // offered names the tools that the agent could call, which a gate asks when a report says that a source is out of reach.
 func offered(c *cases.Case, cfg *config.Config) []string {
-	var tools []string
+	tools := []string{turn.RecallTool}
 	if len(c.Repos) > 0 {
-		tools = []string{"git_log", "git_show", "git_blame", "git_diff"}
+		tools = append(tools, "git_log", "git_show", "git_blame", "git_diff")
 	}
 	for server, settings := range cfg.Projects[c.Project].MCP {
 		for _, tool := range settings.Allow {

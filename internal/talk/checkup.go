@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"casework/internal/agent"
@@ -50,9 +51,10 @@ func (s *Steps) Checkup(ctx context.Context, c *cases.Case) (cases.Event, error)
 	}
 
 	seen, checkup := ledger.New(), reply.Answer
-	seen.Add(reply.Seen...)
+	// The code and the attachments cannot show how the system behaves now. Only the team's servers can.
+	seen.Add(slices.DeleteFunc(reply.Seen, func(e ledger.Entry) bool { return !strings.Contains(e.Tool, "__") })...)
 	if checkup.Gone == "yes" && !slices.ContainsFunc(checkup.Evidence, func(e report.Evidence) bool { return seen.Check(e).Verified }) {
-		checkup.Gone, checkup.Summary = "unknown", "The agent says so, but cites nothing that its tools returned: "+checkup.Summary
+		checkup.Gone, checkup.Summary = "unknown", "The agent says so, but cites nothing that the team's servers returned: "+checkup.Summary
 		checkup.DraftResponse = "A fix for this has been merged. Please tell us if you see the problem again."
 	}
 	return cases.CheckedUp{Checkup: checkup}, nil

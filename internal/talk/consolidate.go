@@ -3,6 +3,7 @@ package talk
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
@@ -15,7 +16,15 @@ import (
 	"casework/internal/writeup"
 )
 
-// Consolidate folds the new transcripts into ANALYSIS.md and TASK.md. The old versions go to history/.
+// HistoryDir, in a case's folder, keeps the versions of its files that were replaced.
+const HistoryDir = "history"
+
+// Keep puts a version of a file into the history, before the case's step replaces it.
+func Keep(folder home.Folder, c *cases.Case, name, content string) error {
+	return folder.Write(fmt.Sprintf("%s/%05d-%s", HistoryDir, c.Step.Seq, name), content)
+}
+
+// Consolidate folds the new transcripts into ANALYSIS.md and TASK.md.
 func (s *Steps) Consolidate(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	folder := s.Home.Case(c.ID)
 	read := func(name string) string {
@@ -31,28 +40,31 @@ func (s *Steps) Consolidate(ctx context.Context, c *cases.Case) (cases.Event, er
 		return nil, err
 	}
 
-	files := []struct{ name, old, new string }{
+	type file struct{ name, old, new string }
+	files := []file{
 		{home.AnalysisFile, brief.Analysis, reply.Answer.Analysis},
 		{home.TaskFile, brief.Task, reply.Answer.Task},
 	}
+	files = slices.DeleteFunc(files, func(f file) bool {
+		// An approval is of what the operator was shown, so a plan that waits for one stays whole.
+		return f.old == "" || f.name == home.TaskFile && c.Investigation == nil && !c.Fix.Approved
+	})
 	for _, f := range files {
 		switch {
 		case 2*len(f.new) < len(f.old):
 			return cases.Consolidated{Refused: fmt.Sprintf("%s would have shrunk from %d to %d bytes", f.name, len(f.old), len(f.new))}, nil
+		case writeup.Verified(f.new) > writeup.Verified(f.old):
+			return cases.Consolidated{Refused: f.name + " would have called evidence verified that casework has not checked"}, nil
 		case read(f.name) != f.old:
 			return cases.Consolidated{Refused: f.name + " was edited meanwhile"}, nil
 		}
 	}
 	done := cases.Consolidated{TaskDigest: c.TaskDigest, Afresh: s.grownLong(c)}
 	for _, f := range files {
-		// An approval is of what the operator was shown, so a plan that waits for one stays whole.
-		if f.old == "" || f.name == home.TaskFile && c.Investigation == nil && !c.Fix.Approved {
-			continue
-		}
-		if err := folder.Write(fmt.Sprintf("history/%03d-%s", c.Step.Seq, f.name), f.old); err != nil {
+		if err := Keep(folder, c, f.name, f.old); err != nil {
 			return nil, err
 		}
-		updated := writeup.WithActions(style.Inert(f.new), f.old)
+		updated := writeup.Updated(f.old, style.Inert(f.new))
 		if err := folder.Write(f.name, updated); err != nil {
 			return nil, err
 		}

@@ -130,3 +130,15 @@ func (s *Steps) grownLong(c *cases.Case) bool {
 	info, err := os.Stat(s.Home.Case(c.ID).Path(cmp.Or(c.Talk.Conversation, "none")))
 	return err == nil && info.Size() > longConversation
 }
+
+// Unfolded returns the exchanges that the case's files have not taken in yet, as a last section for TASK.md, or "".
+func Unfolded(folder home.Folder, c *cases.Case) string {
+	var b strings.Builder
+	for _, transcript := range Documents(folder, TranscriptFiles(c, c.Talk.Folded)...) {
+		b.WriteString("\n" + text.Clip(transcript.Text, 8000))
+	}
+	if b.Len() == 0 {
+		return ""
+	}
+	return "\n\n# Said since this was written\n" + b.String()
+}

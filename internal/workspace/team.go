@@ -22,13 +22,14 @@ const StandIn = "files"
 type TeamFiles struct{ SOP, MRStyle, KB, Prompts string }
 
 // Places returns where a project's files are kept in the team's repository, relative to its root. A path in the
-// configuration is looked for there as it is written; for one that is left out there is a usual place.
+// configuration is looked for there as it is written; for one that is left out there is a usual place. A file outside
+// the configuration's folder has no place in the team's repository, but has the usual one in a stand-in.
 func Places(cfg *config.Config, project string) TeamFiles {
 	place := func(configured, usual string) string {
 		if relative, err := filepath.Rel(cfg.Dir, configured); configured != "" && err == nil && filepath.IsLocal(relative) {
 			return relative
-		} else if configured != "" {
-			return "" // it lies outside
+		} else if configured != "" && cfg.SelfImprove.Repo.URL != "" {
+			return ""
 		}
 		return usual
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 // settled are the states in which a case's answer is taken for the truth.
-var settled = []cases.State{cases.Fixed, "merged"}
+var settled = []cases.State{cases.Fixed, cases.Merged}
 
 // Add makes an incident of a case, in the suite at dir. The fix tells the guilty files, and its test, if it was seen to
 // fail and then pass, becomes the hidden test.
