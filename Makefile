@@ -1,14 +1,19 @@
+# Tests compile what is shipped, so the builds that they make only have to link.
+export CGO_ENABLED := 0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build test lint
+.PHONY: build test lint packages
 
 build:
-	CGO_ENABLED=0 go build -o casework ./cmd/casework
+	go build -o casework ./cmd/casework
 
 test:
 	scripts/test-tools
-	go test -timeout 12m ./...
+	go test -timeout 14m ./...
 
 lint:
 	go vet ./...
 	go run $(GOLANGCI_LINT) run
+
+packages:
+	GOFLAGS=-trimpath goreleaser release --snapshot --clean

@@ -45,7 +45,7 @@ func TestTicketBecomesProvenBranch(t *testing.T) {
 
 	c := w.investigate().exits(0).kase()
 	equal(t, "the case", fmt.Sprintln(c.State, c.Exit, c.Confidence, c.Iterations), "awaiting_approval complete 90 1\n")
-	equal(t, "next", c.Next, "casework approve "+c.ID)
+	w.has(c.Next, "casework approve "+c.ID+" --version ")
 	w.has(c.story, "has uncommitted work", "reads the commit "+base[:10])
 	w.has(w.read(c.Dir, "ANALYSIS.md"), diagnosis().Summary, "E1 (verified)", base, "| D15 |", "exit=complete confidence=90% iterations=1")
 	w.has(w.read(c.Dir, "TASK.md"), diagnosis().Actions[0].Description)

@@ -47,7 +47,7 @@ func TestKillDuringAnInvestigationRepeatsOnlyThatStep(t *testing.T) {
 	w.on(redTeam, hangs, usual)
 
 	w.killWhen("locking hypotheses", w.inRun(hypotheses, 1, 0), investigation...)
-	w.killWhen("round 2", w.inRun(investigator, 2, 1), "retry", "orders")
+	w.killWhen("investigating, round 2", w.inRun(investigator, 2, 1), "retry", "orders")
 	w.killWhen("reviewing", func() bool { return w.inRun(reviewer, 1, 1)() && w.runs(redTeam) == 1 }, "retry", "orders")
 	w.killAtTaskFile("writing up")
 	c := w.json("retry", "orders").exits(0).kase()
@@ -108,7 +108,7 @@ func TestKillDuringAFixRepeatsOnlyThatStep(t *testing.T) {
 	w.killWhen("proving", lingers, retry...)
 	w.configureShop("verify: [sh tests/large_test.sh]")
 	w.killWhen("reviewing the diff", w.inRun(diffReviewer, 1, 1), retry...)
-	w.killAfterGit("delivering", "push", retry...)
+	w.killAfterGit("pushing", "push", retry...)
 	w.killAfterGit("tidying up", "update-ref", retry...)
 	c := w.json(retry...).exits(0).kase()
 

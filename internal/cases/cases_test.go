@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"casework/internal/config"
+	"casework/internal/forge"
 	"casework/internal/gate"
 	"casework/internal/loop"
 	"casework/internal/proof"
 	"casework/internal/report"
 	"casework/internal/sandbox"
+	"casework/internal/shepherd"
 )
 
 func TestMain(m *testing.M) {
@@ -32,8 +34,9 @@ type driver struct {
 		Helper()
 		Fatalf(string, ...any)
 	}
-	env  Env
-	told []Notice
+	env   Env
+	told  []Notice
+	forge string // of the repositories, if they have one
 }
 
 func (d *driver) open(repos ...string) *driver {
@@ -162,8 +165,12 @@ func (d *driver) success() Event {
 	heard := len(d.Replies)
 	var bases []Base
 	var design report.Design
+	opened := map[string]forge.Opened{}
 	for _, r := range d.Repos {
-		bases, design.Files = append(bases, Base{Repo: r.Name, Commit: "base"}), append(design.Files, r.Name+"/file")
+		if d.forge != "" {
+			opened[r.Name] = forge.Opened{}
+		}
+		bases, design.Files = append(bases, Base{Repo: r.Name, Commit: "base", Branch: "fix", Forge: d.forge}), append(design.Files, r.Name+"/file")
 	}
 	result, ok := map[StepKind]Event{
 		Kickoff:    KickedOff{Repos: d.Repos},
@@ -177,13 +184,50 @@ func (d *driver) success() Event {
 		Edit:       edited(Edited{Heard: heard}),
 		Prove:      proved(proof.Passed),
 		DiffReview: judged(report.Approve, 90, true),
-		Deliver:    Delivered{Branch: "fix"},
+		Rebase:     Rebased{Tip: fmt.Sprint("tip", d.Step.Seq)},
+		Resolve:    Rebased{Tip: fmt.Sprint("tip", d.Step.Seq), Attempt: &Attempt{}},
+		PushBranch: Pushed{},
+		Deliver:    Delivered{MRs: opened},
 		Tidy:       Tidied{},
+
+		Look:      d.looked(func(*shepherd.Sight) {}),
+		Reproduce: Reproduced{},
+		Repair:    Repaired{Edited: edited(Edited{Heard: heard}), SetupAt: "base", Replies: d.replies(report.ReplyDone)},
+		Answer:    NotesAnswered{},
+		MarkReady: MarkedReady{},
+		Merge:     MergeTried{},
+
+		Act:         Acted{},
+		FollowUp:    FollowedUp{Heard: heard},
+		Consolidate: Consolidated{},
+		Checkup:     CheckedUp{},
+		FindGaps:    GapsFound{},
+		Finalize:    Finalized{},
 	}[d.Step.Kind]
 	if !ok {
 		d.t.Fatalf("the tests have no result for the step %q", d.Step.Kind)
 	}
 	return result
+}
+
+// looked returns a look at which each MR is as casework left it, but for what change does.
+func (d *driver) looked(change func(*shepherd.Sight)) Looked {
+	looked := Looked{Hints: d.Watch.Hints, Sights: map[string]shepherd.Sight{}}
+	for _, c := range d.OpenMRs() {
+		sight := shepherd.Sight{Branch: c.MR.Head, MR: forge.MR{Ref: c.MR.Ref, Head: c.MR.Head, CI: forge.CI{State: forge.CIPassed}}}
+		change(&sight)
+		looked.Sights[c.Base.Repo] = sight
+	}
+	return looked
+}
+
+func (d *driver) replies(kind report.ReplyKind) (replies []report.NoteReply) {
+	if d.Step.Kind == Repair {
+		for _, request := range d.Fix.Active().Duty.Requests {
+			replies = append(replies, report.NoteReply{Note: request.ID, Kind: kind})
+		}
+	}
+	return replies
 }
 
 func at(t *testing.T, where string) *driver {
@@ -209,7 +253,8 @@ func TestOperatorEvents(t *testing.T) {
 		{"investigating round", nil, []Event{Approved{}}, "!asked for nothing"},
 		{"investigating round", nil, []Event{Rejection{}}, "!nothing to reject"},
 		{"investigating round", nil, []Event{note}, "investigating round"},
-		{"investigating review", nil, []Event{Cancellation{}, Cancellation{}}, "cancelled tidy"},
+		{"investigating review", nil, []Event{Cancellation{}, Cancellation{}}, "cancelled"},
+		{editing, nil, []Event{Cancellation{}}, "cancelled tidy"},
 		{"investigating review", nil, []Event{Cancellation{}, Retried{}}, "investigating review"},
 		{"investigating review", []Event{failure}, []Event{Cancellation{}, Retried{}}, "investigating review"},
 		{"investigating review", []Event{failure}, []Event{Approved{}}, "!retry it first"},
@@ -220,12 +265,15 @@ func TestOperatorEvents(t *testing.T) {
 		{asking, nil, []Event{Approved{Version: "older"}}, "!has changed"},
 		{asking, nil, []Event{Retried{}}, asking},
 		{asking, nil, []Event{note}, "investigating round"},
-		{asking, nil, []Event{Rejection{}, Rejection{}}, "rejected tidy"},
+		{asking, nil, []Event{Rejection{}, Rejection{}}, "rejected"},
 		{asking, nil, []Event{Rejection{}, Approved{}}, "!retry it first"},
 		{asking, nil, []Event{Rejection{}, Retried{}}, asking},
 		{editing, nil, []Event{Approved{}}, "!approved already"},
 		{"fixed", nil, []Event{Cancellation{}}, "!nothing to cancel"},
-		{"fixed", nil, []Event{note}, "!open a task"},
+		{"fixed", nil, []Event{note}, "fixed follow_up"},
+		{asking, nil, []Event{Replied{Reply: Reply{Text: "why?", Operator: true}}}, asking},
+		{asking, nil, []Event{Closing{}, Approved{}}, "!is closed"},
+		{editing, nil, []Event{Retried{Fresh: true}}, "!afresh"},
 	} {
 		t.Run(test.from+" to "+test.want, func(t *testing.T) {
 			last := len(test.events) - 1
@@ -239,10 +287,9 @@ func TestOperatorEvents(t *testing.T) {
 	}
 }
 
-func TestANoteIsReadOrRefused(t *testing.T) {
-	for _, step := range []string{"investigating review", "planning plan_review", "implementing prove", "implementing deliver"} {
-		d := at(t, step)
-		if _, _, err := d.try(Retried{Note: "wait"}); err == nil && len(d.do(Retried{Note: "wait"}).until("fixed").Replies) > 0 {
+func TestANoteIsAlwaysRead(t *testing.T) {
+	for _, step := range []string{"investigating review", "planning plan_review", "implementing prove", "implementing rebase", "implementing deliver"} {
+		if len(at(t, step).do(Retried{Note: "wait"}).until("fixed").Replies) > 0 {
 			t.Errorf("a note given at %s was taken and never read", step)
 		}
 	}
@@ -276,7 +323,7 @@ func TestTheFixsBudgets(t *testing.T) {
 			if _, _, err := d.try(d.approval(false)); err == nil {
 				t.Error("a failed check was overruled without --anyway")
 			}
-			if c, _, err := d.try(d.approval(true)); (err == nil) != test.overruling || err == nil && (c.Step.Kind != Deliver || c.Fix.Proven()) {
+			if c, _, err := d.try(d.approval(true)); (err == nil) != test.overruling || err == nil && (c.Step.Kind != Rebase || c.Fix.Proven()) {
 				t.Errorf("--anyway: %v, %+v", err, c)
 			}
 			d.CostUSD = 31
@@ -312,7 +359,7 @@ func TestParkingBacksOffAndTellsOnce(t *testing.T) {
 		pauses, d.env.Now = append(pauses, d.WakeAt.Sub(d.env.Now)/time.Second), d.WakeAt
 		d.do(Woke{}).want("investigating round")
 	}
-	if !slices.Equal(pauses, []time.Duration{15, 30, 60, 120, 240, 480, 600, 600}) || len(d.told) != 1 {
+	if !slices.Equal(pauses, []time.Duration{8, 16, 32, 64, 128, 256, 512, 600}) || len(d.told) != 1 {
 		t.Errorf("pauses of %d seconds, and the notices %v", pauses, d.told)
 	}
 	if d.ends(Failure(fmt.Errorf("write: %w", syscall.ENOSPC))); !d.WakeAt.IsZero() || d.Halt.Remedy != "free some space" {

@@ -8,9 +8,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"casework/internal/forge"
 	"casework/internal/loop"
 	"casework/internal/proof"
 	"casework/internal/report"
+	"casework/internal/shepherd"
 )
 
 func pick[T any](t *rapid.T, options ...T) T { return rapid.SampledFrom(options).Draw(t, "pick") }
@@ -21,10 +23,9 @@ func anyResult(t *rapid.T, d *driver) Event {
 	switch mishap := pick(t, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2); {
 	case mishap == 1:
 		return Failed{Cause: "trouble", Passing: pick(t, false, true)}
-	case mishap == 2 && slices.Contains([]StepKind{Kickoff, Round, Review, Plan, PlanReview, Edit, DiffReview}, kind):
+	case mishap == 2 && slices.Contains([]StepKind{Kickoff, Round, Review, Plan, PlanReview, Edit, DiffReview, Repair, Resolve, FollowUp, FindGaps}, kind):
 		return CutShort{Exit: pick(t, loop.Timeout, loop.Budget)}
 	}
-	seldom := func(item string) []string { return pick(t, nil, nil, nil, []string{item}) }
 	switch e := d.success().(type) {
 	case RoundDone:
 		e.Result = round(pick(t, report.Complete, report.Complete, report.InProgress, report.Blocked), pick(t, 90, 90, 50, 20),
@@ -41,12 +42,23 @@ func anyResult(t *rapid.T, d *driver) Event {
 		}
 		return e
 	case Edited:
-		if pick(t, false, false, false, true) {
-			return Edited{Heard: e.Heard}
-		}
-		e.Commit, e.Edit.TestCommand = fmt.Sprint("c", d.Step.Seq), pick(t, "test", "test", "")
-		e.Refusals, e.StyleFaults, e.Manifests, e.Protected = seldom("secret"), seldom("bold"), seldom("go.mod"), seldom(".ci")
+		return anyEdit(t, d, e)
+	case Repaired:
+		e.Edited, e.Replies = anyEdit(t, d, e.Edited), d.replies(pick(t, report.ReplyDone, report.ReplyDone, report.ReplyAnswer, report.ReplyDisagree))
 		return e
+	case Rebased:
+		e.Problem, e.Hopeless = pick(t, "", "", "conflict"), pick(t, false, false, true)
+		e.Overtaken = d.Fix.Active().MR != nil && pick(t, false, false, false, true)
+		return e
+	case Pushed:
+		return pick(t, e, e, e, Pushed{Refusal: "hook"}, Pushed{Stale: d.Fix.Active().MR != nil})
+	case Looked:
+		return d.looked(func(s *shepherd.Sight) {
+			note := forge.Note{ID: fmt.Sprint(d.Step.Seq), Author: forge.Author{CanWrite: true}}
+			s.MR.State = pick(t, forge.Open, forge.Open, forge.Open, forge.Open, forge.Open, forge.Open, forge.Merged, forge.Closed)
+			s.MR.CI = pick(t, s.MR.CI, forge.CI{State: forge.CIPending}, forge.CI{State: forge.CIFailed, Failed: []forge.Job{{CanRerun: true}}})
+			s.MR.Discussions, s.Conflict = pick(t, nil, []forge.Discussion{{Notes: []forge.Note{note}}}), pick(t, false, false, true)
+		})
 	case Proved:
 		outcome := pick(t, proof.Passed, proof.Passed, proof.Passed, proof.NotRed, proof.NotGreen, proof.VerifyFailed, proof.CannotStart, proof.BadClaim)
 		if e = proved(outcome); outcome == proof.Passed && d.Fix.Current().Edit.TestCommand == "" {
@@ -58,6 +70,16 @@ func anyResult(t *rapid.T, d *driver) Event {
 	default:
 		return e
 	}
+}
+
+func anyEdit(t *rapid.T, d *driver, e Edited) Edited {
+	if pick(t, false, false, false, true) {
+		return Edited{Heard: e.Heard}
+	}
+	seldom := func(item string) []string { return pick(t, nil, nil, nil, []string{item}) }
+	e.Commit, e.Edit.TestCommand = fmt.Sprint("c", d.Step.Seq), pick(t, "test", "test", "")
+	e.Refusals, e.StyleFaults, e.Manifests, e.Protected = seldom("secret"), seldom("bold"), seldom("go.mod"), seldom(".ci")
+	return e
 }
 
 // A witness keeps its own record of the events, so that the case is not judged by what it says of itself.
@@ -81,6 +103,8 @@ func (w *witness) see(before *Case, event Event) {
 		h.protected = h.protected && before.Question.Kind != AskProtected
 		h.manifests = h.manifests && before.Question.Kind != AskSetup
 		h.overruled = h.overruled || before.Question.Kind == AskStuck && e.Anyway
+	case Repaired:
+		w.see(before, e.Edited)
 	case Edited:
 		w.commits[e.Commit] = &history{refused: e.Refusals != nil, protected: e.Protected != nil, manifests: e.Manifests != nil}
 	case Proved:
@@ -93,12 +117,16 @@ func (w *witness) see(before *Case, event Event) {
 // objection says what must never have come to pass, or returns "".
 func (w *witness) objection(c *Case) string {
 	switch kind := c.Step.Kind; {
-	case c.Busy() && c.Question != nil:
+	case c.Working() && c.Question != nil:
 		return "it works while it asks"
 	case kind == Edit && !w.approved:
 		return "it edits with no approval"
 	case kind == Prove && w.commits[c.Fix.Current().Commit].manifests:
 		return "it tests new manifests that nobody agreed to"
+	case kind == PushBranch && w.unfit(c.Fix.Active()):
+		return "it pushes a commit that has not passed"
+	case kind == Answer && c.Fix.Active().Duty.Draft.Commit == "" && slices.ContainsFunc(c.Fix.Active().Duty.Replies, saysDone):
+		return "it says done with no commit"
 	case kind != Deliver:
 		return ""
 	case len(c.Fix.Changes) != len(c.Repos):
@@ -107,7 +135,7 @@ func (w *witness) objection(c *Case) string {
 	proven := true
 	for _, change := range c.Fix.Changes {
 		h := w.commits[change.Commit]
-		if change.Commit == "" || h.refused || h.protected || !h.liked && !h.overruled {
+		if change.Pushed == "" || !h.fit() {
 			return fmt.Sprintf("it delivers %q: %+v", change.Commit, h)
 		}
 		proven = proven && h.redGreen && h.liked && h.symptom && !h.overruled
@@ -116,6 +144,16 @@ func (w *witness) objection(c *Case) string {
 		return fmt.Sprintf("Proven is %v", !proven)
 	}
 	return ""
+}
+
+func saysDone(r report.NoteReply) bool { return r.Kind == report.ReplyDone }
+
+func (h *history) fit() bool {
+	return h != nil && !h.refused && !h.protected && (h.liked || h.overruled)
+}
+
+func (w *witness) unfit(c *Change) bool {
+	return (c.MR == nil || c.Push.From != c.MR.Head) && !w.commits[c.Push.From].fit()
 }
 
 // movable reports whether some command puts a waiting case to work.
@@ -127,14 +165,15 @@ func (d *driver) movable() bool {
 }
 
 func TestAnyHistory(t *testing.T) {
-	delivered := 0
+	delivered, shepherded := 0, 0
 	rapid.Check(t, func(t *rapid.T) {
 		opened := pick(t, Opened{}, Opened{Task: true}, Opened{Task: true, Auto: true})
-		d := (&driver{t: t}).openAs(opened, pick(t, []string{"api"}, []string{"api", "web"})...)
+		d := (&driver{t: t, forge: pick(t, "", "work", "work")}).openAs(opened, pick(t, []string{"api"}, []string{"api", "web"})...)
 		d.env.Config.Implementation.Retries = pick(t, 0, 1, 3)
+		d.env.Daemon = pick(t, false, true, true)
 		w := witness{approved: opened.Auto, commits: map[string]*history{}}
-		for range 100 {
-			d.CostUSD += pick(t, 0.0, 0, 1, 5)
+		for range 150 {
+			d.CostUSD += pick(t, 0.0, 0, 0, 1, 5)
 			var event Event
 			if d.Busy() && pick(t, true, true, true, true, true, true, false) {
 				event = Done{Seq: d.Step.Seq, Result: anyResult(t, d)}
@@ -142,8 +181,11 @@ func TestAnyHistory(t *testing.T) {
 				if !d.WakeAt.IsZero() && pick(t, false, true) {
 					d.env.Now = d.WakeAt
 				}
-				event = pick[Event](t, d.approval(false), d.approval(true), Retried{}, Retried{Note: "note"}, Woke{},
-					Rejection{}, Cancellation{}, Orphaned{}, Interrupted{Seq: d.Step.Seq})
+				d.env.Paused = pick(t, false, false, false, true)
+				event = pick[Event](t, d.approval(false), d.approval(true), Retried{}, Retried{Note: "note"}, Woke{}, Hinted{},
+					Rejection{}, Cancellation{}, Orphaned{Seq: d.Step.Seq}, Replied{Reply: Reply{Operator: pick(t, false, true)}}, Unpaused{},
+					MRAsked{Repo: "api", Verb: pick(t, RescanMR, PauseMR, ResumeMR, MergeMR)}, FinalizeAsked{},
+					pick[Event](t, Hinted{}, Hinted{}, Hinted{}, Closing{}, Retried{Fresh: true}))
 				if _, _, err := d.try(event); err != nil {
 					continue
 				}
@@ -164,16 +206,18 @@ func TestAnyHistory(t *testing.T) {
 					t.Fatalf("the same result again: %v", err)
 				}
 			}
-			if d.State == Fixed && !d.Busy() {
+			if before.Step.Kind == Deliver && d.Fix.Branch != "" {
 				delivered++
-				return
+			}
+			if before.Step.Kind == PushBranch && d.State == InReview {
+				shepherded++
 			}
 			if !d.Busy() && !d.movable() {
 				t.Fatal("no command moves it on")
 			}
 		}
 	})
-	if delivered < 10 {
-		t.Errorf("only %d histories came to a delivery, which shows little", delivered)
+	if delivered < 10 || shepherded < 10 {
+		t.Errorf("only %d histories came to a delivery, and %d to a later push, which shows little", delivered, shepherded)
 	}
 }

@@ -2,9 +2,11 @@ package cases
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"casework/internal/forge"
 	"casework/internal/loop"
 )
 
@@ -34,7 +36,7 @@ type Summary struct {
 func (c *Case) Summary() Summary {
 	s := Summary{
 		ID: c.ID, State: c.State, Title: c.Title, Project: c.Project, CostUSD: c.CostUSD, Created: c.Created, Updated: c.Updated,
-		Analysed: c.Analysed, Merged: c.Merged, Rejected: c.State == Rejected, Improves: c.Improves, Learning: c.Learning.Lesson,
+		Analysed: c.Analysed, Merged: c.Merged, Rejected: c.turnedDown(), Improves: c.Improves, Learning: c.Learning.Lesson,
 	}
 	var inquiry *Inquiry
 	if c.Investigation != nil {
@@ -98,4 +100,10 @@ func (c *Case) Snag() string {
 		}
 	}
 	return ""
+}
+
+// turnedDown reports whether people said no to the case: to its analysis, or to its merge request.
+func (c *Case) turnedDown() bool {
+	return c.State == Rejected || c.State == Closed && c.Fix != nil &&
+		slices.ContainsFunc(c.Fix.Changes, func(change *Change) bool { return change.MR != nil && change.MR.State == forge.Closed })
 }

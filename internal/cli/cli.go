@@ -81,7 +81,8 @@ func (s *session) root() *cobra.Command {
 		Short: "casework turns support tickets into checked diagnoses and proven fixes",
 		Example: `  casework demo
   casework investigate "Orders of exactly 100 get no discount" --repo . --attach app.log
-  casework approve <case>`,
+  casework approve <case>
+  casework init`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -94,6 +95,7 @@ func (s *session) root() *cobra.Command {
 	root.AddCommand(s.serve(), s.investigate(), s.task(), s.list(), s.show(), s.demo(), s.version())
 	root.AddCommand(slices.Concat(s.setupCommands(), s.reportCommands(), s.evalCommands(), s.conversationCommands(), s.machineCommands(), s.serviceCommands())...)
 	s.addTable(root)
+	group(root)
 	return root
 }
 

@@ -29,12 +29,13 @@ func (s *session) addTable(root *cobra.Command) {
 			continue
 		}
 		if parents[first] == nil {
-			parents[first] = &cobra.Command{Use: first, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+			parents[first] = &cobra.Command{
+				Use: first, Short: parentHelp[first], Args: cobra.NoArgs,
+				RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+			}
 			root.AddCommand(parents[first])
 		}
-		parent, child := parents[first], s.fromTable(c)
-		parent.AddCommand(child)
-		parent.Short = strings.TrimPrefix(parent.Short+", "+child.Name(), ", ")
+		parents[first].AddCommand(s.fromTable(c))
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 var briefs = []Brief{
 	System{}, Hypotheses{}, Investigate{}, Continue{}, Review{}, RedTeam{},
 	Plan{}, PlanReview{}, Implement{}, Revise{}, DiffReview{}, Repair{},
+	Mend{}, Resolve{}, FollowUp{}, Consolidate{}, Checkup{}, Triage{}, FindGaps{}, Improve{},
 }
 
 func render(t *testing.T, overrides string, brief Brief) string {
@@ -42,7 +43,9 @@ func fill(v reflect.Value) {
 		fill(v.Elem())
 	case reflect.Struct:
 		for _, field := range v.Fields() {
-			fill(field)
+			if field.CanSet() {
+				fill(field)
+			}
 		}
 	case reflect.Slice:
 		if v.Type().Elem().Kind() != reflect.Uint8 { // raw JSON

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"casework/internal/home"
@@ -49,6 +50,9 @@ func Read(r io.Reader) (string, error) {
 // Title returns the start of the ticket, as one line.
 func (t Ticket) Title() string {
 	first, _, _ := strings.Cut(t.Text, "\n")
+	if !strings.ContainsFunc(first, unicode.IsLetter) { // an alert in JSON, a fence, a rule
+		first = strings.NewReplacer(`"`, "", "{", "", "[", "", "```", "").Replace(text.Clip(t.Text, 1000))
+	}
 	return text.Line(strings.TrimLeft(first, "# "), 100)
 }
 
