@@ -1,7 +1,45 @@
 package daemon
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
 
-func (d *daemon) keepHouse(context.Context) {}
+	"casework/internal/engine"
+	"casework/internal/house"
+	"casework/internal/roam"
+)
 
-func (d *daemon) syncCases(context.Context) {}
+func (d *daemon) keepHouse(ctx context.Context) {
+	interval := min(time.Hour, max(d.Config.Retention, time.Second))
+	var leading sync.WaitGroup
+	defer leading.Wait()
+	leading.Go(func() {
+		d.lead(ctx, "apply the retention", interval, nil, func(ctx context.Context) error { return house.SweepShared(ctx, d.App) })
+	})
+	sweep := func() { d.logFailure(ctx, "keep house", house.SweepLocal(ctx, d.App)) }
+	sweep()
+	engine.Every(ctx, interval, nil, sweep)
+}
+
+func (d *daemon) syncCases(ctx context.Context) {
+	if roam.Off(d.Config) != nil {
+		return
+	}
+	var last string // a laptop is offline for hours, and once in the log is enough
+	exchange := func(ctx context.Context, limit time.Duration) {
+		limited, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		if _, err := roam.Sync(limited, d.Engine); fmt.Sprint(err) != last {
+			last = fmt.Sprint(err)
+			d.logFailure(ctx, "sync the cases", err)
+		}
+	}
+	pass := func() { exchange(ctx, roam.Patience) }
+	pass()
+	engine.Every(ctx, max(d.Config.Serve.Soon(), time.Second), nil, pass)
+	if roam.Trouble(d.Home) == "" { // whoever stops the daemon may be about to adopt its cases
+		exchange(context.WithoutCancel(ctx), 5*time.Second)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -146,6 +147,28 @@ func (p *presence) Alive(engine string) bool {
 func (p *presence) forget(engine string) {
 	if engine != daemons {
 		os.Remove(p.home.Path("locks", lockOf(engine)))
+	}
+}
+
+// others returns the other engines that have a lock file in the home, alive or not.
+func (p *presence) others() (files []fs.DirEntry) {
+	files, _ = os.ReadDir(p.home.Path("locks")) // this engine's own lock is in it
+	return slices.DeleteFunc(files, func(file fs.DirEntry) bool {
+		return !strings.HasPrefix(file.Name(), lockOf("")) || file.Name() == lockOf(p.name) || file.Name() == lockOf(daemons)
+	})
+}
+
+// Alone reports whether no other engine runs in the home.
+func (p *presence) Alone() bool {
+	return !slices.ContainsFunc(p.others(), func(file fs.DirEntry) bool { return p.home.Held(file.Name()) })
+}
+
+// ForgetDead removes the lock files of the engines that were killed while they had no step.
+func (p *presence) ForgetDead() {
+	for _, file := range p.others() {
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > time.Hour && !p.home.Held(file.Name()) {
+			os.Remove(p.home.Path("locks", file.Name()))
+		}
 	}
 }
 

@@ -103,7 +103,12 @@ func (f Folder) Replace(name, content, lastDigest string) (string, error) {
 // Digest names a file's content for Replace.
 func Digest(content string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(content))) }
 
-// Walk visits the folder's files, but for those that only this machine needs, whose names start with a dot.
+// Travels reports whether a path in a case's folder goes with the case. Those that only this machine needs start with a dot.
+func Travels(name string) bool {
+	return !strings.HasPrefix(name, ".") && !strings.HasPrefix(filepath.Base(name), unfinished)
+}
+
+// Walk visits the folder's files that travel.
 func (f Folder) Walk(visit func(name string, info fs.FileInfo) error) error {
 	return fs.WalkDir(os.DirFS(string(f)), ".", func(name string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
@@ -115,7 +120,7 @@ func (f Folder) Walk(visit func(name string, info fs.FileInfo) error) error {
 			return nil
 		case err != nil:
 			return err
-		case !info.Mode().IsRegular() || strings.HasPrefix(name, ".") || strings.HasPrefix(entry.Name(), unfinished):
+		case !info.Mode().IsRegular() || !Travels(name):
 			return nil
 		}
 		return visit(name, info)

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 
@@ -12,8 +13,8 @@ import (
 // Where a case can move to another machine, each commit that casework makes is also packed into the case's folder,
 // as <base>-<commit>, and so moves with it.
 
-func (w *Workspace) packs(c *cases.Case, r *Repo) home.Folder {
-	return home.Folder(w.home.Case(c.ID).Path("commits", r.Name))
+func packs(folder home.Folder, repo string) home.Folder {
+	return home.Folder(folder.Path("commits", repo))
 }
 
 // Keep makes a new commit follow its case.
@@ -21,18 +22,59 @@ func (w *Workspace) Keep(ctx context.Context, c *cases.Case, r *Repo, base, comm
 	if !w.config.Portable() {
 		return nil
 	}
+	return r.pack(ctx, w.home.Case(c.ID), base, commit)
+}
+
+// KeepAll packs the commits that a case goes on from into its folder, or a copy of that, where Keep has not.
+func (w *Workspace) KeepAll(ctx context.Context, c *cases.Case, folder home.Folder) error {
+	if c.Fix == nil {
+		return nil
+	}
+	for _, change := range c.Fix.Changes {
+		base := change.Base
+		for _, commit := range change.Commits() {
+			if commit == "" || commit == base.Commit || baseOf(packs(folder, base.Repo), commit) != "" {
+				continue
+			}
+			r, err := w.Repo(ctx, c, base.Repo)
+			if _, gone := errors.AsType[cases.Failed](err); gone { // from the configuration
+				break
+			}
+			if err == nil && r.Clone.Has(ctx, commit) {
+				err = r.pack(ctx, folder, base.Commit, commit)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Repo) pack(ctx context.Context, folder home.Folder, base, commit string) error {
 	pack, err := r.Clone.Pack(ctx, base, commit)
 	if err != nil {
 		return err
 	}
-	return w.packs(c, r).Write(base+"-"+commit, pack)
+	return packs(folder, r.Name).Write(base+"-"+commit, pack)
+}
+
+// baseOf returns the base of a commit's pack, or "" if it has none.
+func baseOf(packs home.Folder, commit string) string {
+	files, _ := os.ReadDir(packs.Path()) // none, before the first commit
+	for _, file := range files {
+		if base, packed := strings.CutSuffix(file.Name(), "-"+commit); packed {
+			return base
+		}
+	}
+	return ""
 }
 
 // Restore makes sure that this machine's clone has some commits of a case. Any of them may be "".
 func (w *Workspace) Restore(ctx context.Context, c *cases.Case, r *Repo, commits ...string) error {
 	for _, commit := range commits {
-		if w.config.Portable() && commit != "" && !r.Clone.Has(ctx, commit) {
-			if err := r.unpack(ctx, w.packs(c, r), commit); err != nil {
+		if commit != "" && !r.Clone.Has(ctx, commit) {
+			if err := r.unpack(ctx, packs(w.home.Case(c.ID), r.Name), commit); err != nil {
 				return err
 			}
 		}
@@ -41,21 +83,17 @@ func (w *Workspace) Restore(ctx context.Context, c *cases.Case, r *Repo, commits
 }
 
 func (r *Repo) unpack(ctx context.Context, packs home.Folder, commit string) error {
-	files, _ := os.ReadDir(packs.Path()) // none, before the first commit
-	for _, file := range files {
-		base, packed := strings.CutSuffix(file.Name(), "-"+commit)
-		if !packed {
-			continue
-		}
-		if _, err := r.Fetch(ctx, base); err != nil {
-			return err
-		}
-		pack, err := os.ReadFile(packs.Path(file.Name()))
-		if err != nil {
-			return err
-		}
-		return r.Clone.Unpack(ctx, string(pack), commit)
+	base := baseOf(packs, commit)
+	if base == "" { // it is not one of casework's
+		_, err := r.Fetch(ctx, commit)
+		return err
 	}
-	_, err := r.Fetch(ctx, commit) // it is not one of casework's
-	return err
+	if _, err := r.Fetch(ctx, base); err != nil {
+		return err
+	}
+	pack, err := os.ReadFile(packs.Path(base + "-" + commit))
+	if err != nil {
+		return err
+	}
+	return r.Clone.Unpack(ctx, string(pack), commit)
 }

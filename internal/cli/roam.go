@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"casework/internal/app"
+	"casework/internal/engine"
+	"casework/internal/roam"
+	"casework/internal/text"
+)
+
+func (s *session) adopt() *cobra.Command {
+	return &cobra.Command{
+		Use: "adopt <case>", Short: "Bring a case here from another machine, through sync.remote, and go on with it",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: s.completeCase,
+		RunE: s.withApp(func(ctx context.Context, a *app.App, args []string) error {
+			c, err := roam.Adopt(ctx, a.Engine, args[0])
+			if err != nil {
+				return err
+			}
+			return s.followAndShow(ctx, a, c.ID, c.Notices)
+		}),
+	}
+}
+
+func (s *session) syncCases() *cobra.Command {
+	cmd := &cobra.Command{Use: "sync", Short: "Push and fetch the cases now, and say what is wrong if that fails", Args: cobra.NoArgs}
+	background := cmd.Flags().Bool("background", false, "")
+	_ = cmd.Flags().MarkHidden("background") // fails only for a flag that does not exist
+	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, _ []string) error {
+		if *background {
+			ctx, cancel := context.WithTimeout(ctx, roam.Patience)
+			defer cancel()
+			if err := roam.SyncSoon(ctx, a.Engine); err != nil {
+				a.Log.Error("sync the cases", "error", err)
+			}
+			return nil
+		}
+		outcome, err := roam.Sync(ctx, a.Engine)
+		if err != nil {
+			return err
+		}
+		if s.json {
+			return s.printJSON(outcome)
+		}
+		_, err = fmt.Fprintf(s.stdout, "In sync. Cases pushed: %d. Cases received: %d.\n", outcome.Pushed, outcome.Received)
+		return err
+	})
+	return cmd
+}
+
+// glance is how long a command waits for news from a remote that answered the last time.
+const glance = 2 * time.Second
+
+// keepInSync does for the length of a command what a daemon would. Each exchange is a process of its own, which the
+// command need not wait for. Call what it returns when the command is done.
+func (s *session) keepInSync(cmd *cobra.Command, a *app.App) (done func()) {
+	completing := cmd.CalledAs() == ""
+	if roam.Off(a.Config) != nil || completing || cmd.Name() == "sync" || a.Engine.DaemonRuns() {
+		return func() {}
+	}
+	changed := a.Engine.Changed.Next()
+	switch cmd.Name() {
+	case "adopt", "investigate", "task": // the first fetches by itself, and a new case needs no news
+	default:
+		s.awaitNews(a)
+	}
+	ctx, cancel := context.WithCancel(cmd.Context())
+	var syncing sync.WaitGroup
+	syncing.Go(func() { engine.Every(ctx, max(a.Config.Serve.Soon(), time.Second), nil, func() { s.startSync(a) }) })
+	return func() {
+		cancel()
+		syncing.Wait()
+		select {
+		case <-changed:
+			s.startSync(a)
+		default:
+		}
+	}
+}
+
+func (s *session) awaitNews(a *app.App) {
+	away := roam.Trouble(a.Home) != ""
+	if ended := s.startSync(a); !away {
+		select {
+		case <-ended:
+		case <-time.After(glance):
+			_ = roam.NoteTrouble(a.Home, "it is slow to answer") // or else the next command waits too
+		}
+	}
+	if trouble := roam.Trouble(a.Home); trouble != "" {
+		fmt.Fprintf(s.stderr, "casework: other machines' cases may be out of date; `%s` waits for them. sync.remote: %s\n",
+			s.hint("sync"), text.Line(trouble, 200))
+	}
+}
+
+// startSync returns a channel that closes when the exchange has ended.
+func (s *session) startSync(a *app.App) <-chan struct{} {
+	ended := make(chan struct{})
+	program, _ := os.Executable() // without it, Start fails
+	cmd := exec.Command(program, "sync", "--background", "--config", a.ConfigFile)
+	cmd.Env = append(os.Environ(), "CASEWORK_HOME="+a.Home.Path())
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		a.Log.Error("sync the cases", "error", err)
+	}
+	go func() {
+		_ = cmd.Wait() // it logs its own failures
+		close(ended)
+	}()
+	return ended
+}
