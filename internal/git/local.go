@@ -31,7 +31,7 @@ func Inspect(ctx context.Context, dir string) (Local, error) {
 		root, err = git.line(ctx, "rev-parse", "--absolute-git-dir")
 	}
 	if said(err, "not a git repository") {
-		return Local{}, fmt.Errorf("%s is %w; name a checkout, or run `git init` and commit there", dir, ErrNotRepository)
+		return Local{}, fmt.Errorf("%s is %w; run casework inside a checkout, or name one with --repo", dir, ErrNotRepository)
 	} else if err != nil {
 		return Local{}, err
 	}

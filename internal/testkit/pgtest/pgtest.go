@@ -24,13 +24,13 @@ import (
 const nobody = 65534 // PostgreSQL refuses to run as root
 
 var (
-	server    = sync.OnceValues(start)
-	stop      = func() {}
+	shared    Server
+	startOnce = sync.OnceValue(shared.create)
 	databases atomic.Int64
 )
 
-// Stop ends the server, if one was started. Call it from TestMain.
-func Stop() { stop() }
+// Stop ends the server that New uses, if it was started. Call it from TestMain.
+func Stop() { shared.remove() }
 
 // Both runs a test on SQLite and on PostgreSQL, each with the address of an empty database.
 func Both(t *testing.T, test func(t *testing.T, database string)) {
@@ -41,15 +41,54 @@ func Both(t *testing.T, test func(t *testing.T, database string)) {
 // New returns the URL of an empty database.
 func New(t testing.TB) string {
 	t.Helper()
-	dir, err := server()
+	started(t, startOnce())
+	return shared.Database(t)
+}
+
+func started(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatalf("start PostgreSQL: %v; run `make test` once to install it", err)
 	}
+}
+
+// A Server is one PostgreSQL.
+type Server struct {
+	dir, programs string
+	user          *syscall.Credential
+	crash         func()
+}
+
+// Own starts a server for one test, which may crash it.
+func Own(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{}
+	t.Cleanup(s.remove)
+	started(t, s.create())
+	return s
+}
+
+// Database returns the URL of an empty database.
+func (s *Server) Database(t testing.TB) string {
+	t.Helper()
 	name := fmt.Sprintf("test%d", databases.Add(1))
-	if err := execute(dir, "CREATE DATABASE "+name); err != nil {
+	if err := execute(s.dir, "CREATE DATABASE "+name); err != nil {
 		t.Fatal(err)
 	}
-	return address(dir, name)
+	return address(s.dir, name)
+}
+
+// Crash ends the server with no warning to its clients. Start brings it back.
+func (s *Server) Crash() {
+	if s.crash != nil {
+		s.crash()
+		s.crash = nil
+	}
+}
+
+func (s *Server) remove() {
+	s.Crash()
+	os.RemoveAll(s.dir)
 }
 
 func address(dir, database string) string {
@@ -66,46 +105,49 @@ func execute(dir, statement string) error {
 	return err
 }
 
-func start() (dir string, err error) {
+func (s *Server) create() error {
 	initdb, err := exec.LookPath("initdb")
 	if installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(installed) > 0 {
 		initdb, err = installed[len(installed)-1], nil
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	if dir, err = os.MkdirTemp("/tmp", "pgtest"); err != nil { // a socket's path must be short
-		return "", err
+	s.programs = filepath.Dir(initdb)
+	if s.dir, err = os.MkdirTemp("/tmp", "pgtest"); err != nil { // a socket's path must be short
+		return err
 	}
-	var user *syscall.Credential
 	if os.Getuid() == 0 {
-		user = &syscall.Credential{Uid: nobody, Gid: nobody}
-		if err := os.Chown(dir, nobody, nobody); err != nil {
-			return "", err
+		s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		if err := os.Chown(s.dir, nobody, nobody); err != nil {
+			return err
 		}
 	}
-	create := exec.Command(initdb, "-D", dir, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
-	create.Dir, create.SysProcAttr = dir, &syscall.SysProcAttr{Credential: user}
+	create := exec.Command(initdb, "-D", s.dir, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+	create.Dir, create.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.user}
 	if out, err := create.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
+		return fmt.Errorf("%w: %s", err, out)
 	}
+	return s.Start()
+}
 
-	serve := exec.Command(filepath.Join(filepath.Dir(initdb), "postgres"), "-D", dir, "-k", dir, "-h", "", "-F")
+// Start returns once the server answers.
+func (s *Server) Start() error {
+	serve := exec.Command(filepath.Join(s.programs, "postgres"), "-D", s.dir, "-k", s.dir, "-h", "", "-F")
 	group, err := proc.Adopt(serve, 0)
 	if err != nil {
-		return "", err
+		return err
 	}
-	serve.Dir, serve.SysProcAttr.Credential = dir, user
+	serve.Dir, serve.SysProcAttr.Credential = s.dir, s.user
 	if err := serve.Start(); err != nil {
-		return "", err
+		return err
 	}
-	stop = func() {
+	s.crash = func() {
 		_ = serve.Process.Signal(syscall.SIGQUIT)
 		_ = serve.Wait()
 		group.Close()
-		os.RemoveAll(dir)
 	}
-	return dir, await(dir)
+	return await(s.dir)
 }
 
 func await(dir string) error {
