@@ -44,7 +44,7 @@ func (c checker) count(n int) { c.require(n >= 0, "cannot be negative") }
 func (c checker) percent(n int) { c.require(n >= 0 && n <= 100, "must be from 0 to 100") }
 
 func (c checker) duration(d time.Duration) {
-	c.require(d >= time.Millisecond, "must be a time with its unit, such as 90s or 20m")
+	c.require(d >= time.Millisecond, "must be a time with its unit, such as 90s, 20m or 30d")
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)

@@ -1,18 +1,18 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
+	"casework/internal/config/form"
 	"casework/internal/secret"
 	"casework/internal/text"
 )
@@ -23,7 +23,12 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("read the configuration: %w", err)
 	}
-	c, err := parse(source)
+	return Parse(source, path)
+}
+
+// Parse is Load for text that is, or is to be, the file at path.
+func Parse(source, path string) (Config, error) {
+	c, err := decode(source)
 	if err != nil {
 		return Config{}, fmt.Errorf("%s:%w", path, err)
 	}
@@ -36,35 +41,25 @@ func Load(path string) (Config, error) {
 	return c, err
 }
 
-func parse(source string) (Config, error) {
+func decode(source string) (Config, error) {
 	c := Default()
-	file, err := parser.ParseBytes([]byte(source), 0)
-	if err != nil {
-		return c, located(err)
-	}
-	var body ast.Node
-	for _, doc := range file.Docs {
-		if doc.Body == nil {
-			continue
-		}
-		if body != nil {
-			return c, at(doc.Body, "a second YAML document starts here; remove the --- above it")
-		}
-		body = doc.Body
-	}
+	body, err := form.Parse(source)
 	if body == nil {
-		return c, nil
+		return c, err
 	}
 	for _, node := range ast.Filter(ast.StringType, body) {
 		if err := expand(node.(*ast.StringNode)); err != nil {
 			return c, err
 		}
 	}
+	if body, err = form.Fit(body, reflect.TypeFor[Config]()); err != nil {
+		return c, err
+	}
 	if err := yaml.NodeToValue(body, &c, yaml.Strict(), yaml.CustomUnmarshaler(readDuration)); err != nil {
-		return c, located(err)
+		return c, form.Located(err)
 	}
 	if faults := c.faults(); len(faults) > 0 {
-		return c, at(find(body, faults[0].keys), "%s %s", strings.Join(faults[0].keys, "."), faults[0].problem)
+		return c, form.At(find(body, faults[0].keys), "%s %s", strings.Join(faults[0].keys, "."), faults[0].problem)
 	}
 	return c, nil
 }
@@ -73,7 +68,7 @@ func parse(source string) (Config, error) {
 func readDuration(d *time.Duration, source []byte) error {
 	var s string
 	err := yaml.Unmarshal(source, &s)
-	*d, _ = time.ParseDuration(s)
+	*d, _ = form.ParseDuration(s)
 	return err
 }
 
@@ -91,25 +86,13 @@ func expand(node *ast.StringNode) (err error) {
 		name := match[2 : len(match)-1]
 		value := os.Getenv(name)
 		if value == "" {
-			err = at(node, "the environment variable %s is not set; set it, or write $%s to keep the text", name, match)
+			err = form.At(node, "the environment variable %s is not set; set it, or write $%s to keep the text", name, match)
 		} else if secretName.MatchString(name) {
 			secret.Register(value)
 		}
 		return value
 	})
 	return err
-}
-
-// located restates a YAML error without the source around it, which may hold a token.
-func located(err error) error {
-	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
-		return fmt.Errorf("%d: %s", e.GetToken().Position.Line, strings.Replace(e.GetMessage(), "unknown field", "unknown key", 1))
-	}
-	return fmt.Errorf(" %w", err)
-}
-
-func at(node ast.Node, format string, args ...any) error {
-	return fmt.Errorf("%d: %s", node.GetToken().Position.Line, fmt.Sprintf(format, args...))
 }
 
 // find returns the last of keys that the file has.

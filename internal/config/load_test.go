@@ -87,3 +87,58 @@ func TestErrorsNameTheLine(t *testing.T) {
 		}
 	}
 }
+
+func TestSlipsAreNamed(t *testing.T) {
+	const repo = "projects:\n  a:\n    repos:\n      api:\n        url: .\n        "
+	for source, want := range map[string]string{
+		"agent:\n  modle: opus\n":                        `:2: unknown key "modle" in agent; did you mean model?`,
+		"Slack:\n  post: ask\n":                          "did you mean slack?",
+		"slack:\nbot_token: x\n":                         `:2: unknown key "bot_token" in the file; it belongs under slack`,
+		"slack:\n  operators: [U1]\n":                    "it belongs under projects.<name> or at the top level",
+		"sync:\n  colour: red\n":                         "the keys here are remote, machine",
+		"agent:\n\tmodel: opus\n":                        ":2: this line is indented with a tab",
+		"agent:\n  kind: claude\n\tmodel: opus\n":        ":3: this line is indented with a tab",
+		"agent:\n  model: “opus”\n":                      ":2: curly quotes",
+		repo + "verify: [grep -q ‘a b’ c]\n":             ":6: curly quotes",
+		"agent:\n  model: caf\xe9\n":                     ":2: a letter here is not in UTF-8",
+		"s\x00a\x00":                                     "save the file as UTF-8",
+		"agent:\n  model:opus\n":                         ":2: agent must hold lines of the form `key: value`, with a space",
+		"agent:\n  model:opus\n  kind: claude\n":         ":2: a key needs a space",
+		"slack: {bot_token: ${HOME}}\n":                  ":1: between [ ] or { }, a variable needs quotes",
+		"projects:\n  a:\n    slack_channels: [#help]":   ":3: an item that starts with # or * needs quotes",
+		"projects:\n  a:\n    slack_channels:\n    - #x": "projects.a.slack_channels has an empty item",
+		"operators: U012\n":                              ":1: operators must be a list",
+		repo + "verify:\n        - echo a: b\n":          ":7: projects.a.repos.api.verify must be text; put it in quotes",
+		"limits: {agents: 2.5}\n":                        "limits.agents must be a whole number",
+		"limits: {agents: 010}\n":                        "limits.agents must be a whole number",
+		"limits:\n  case_usd: 12,50\n":                   ":2: limits.case_usd must be a plain number",
+		"slack: {auto_watch: yes}\n":                     "slack.auto_watch must be true or false",
+		"retention: 3 weeks\n":                           "retention must be a time with its unit",
+	} {
+		if _, _, err := load(t, source); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", source, err, want)
+		}
+	}
+}
+
+func TestValuesAreReadAsMeant(t *testing.T) {
+	t.Setenv("AGENTS", "6")
+	c, _, err := load(t, "# caf\xe9 “notes”\nlimits:\n\u00a0\u00a0agents:\u00a0${AGENTS}\u200b\n"+`retention: 30d
+projects:
+  2024:
+    repos:
+      api: &usual {url: ., target: 1.10, deployed_ref: 0123456, verify: [true], title: "Fix “{title}”"}
+      web:
+        <<: *usual
+        forge: none
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	web := c.Projects["2024"].Repos["web"]
+	got := []any{c.Limits.Agents, c.Retention, web.Target, web.DeployedRef, web.Verify, web.Title}
+	want := []any{6, 720 * time.Hour, "1.10", "0123456", []string{"true"}, "Fix “{title}”"}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
