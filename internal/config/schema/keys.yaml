@@ -1,0 +1,165 @@
+# What each key means, by Go type. The schema and the tables of docs/configuration.md are made from this file.
+# `about` is required. `default` is for one that config.Default does not hold, and `one_of` lists all the values.
+Config:
+  agent: {about: "The coding agent, and its model."}
+  sandbox: {about: "`off` runs a repository's code unconfined. Use it only where casework is already in a container of its own.", one_of: ["on", "off"]}
+  prompts: {about: "A folder of templates that replace the built-in prompts of the same name."}
+  limits: {about: "What agents may spend and use."}
+  investigation: {about: "The loop that looks for a ticket's cause."}
+  task_analysis: {about: "The loop that plans a change."}
+  implementation: {about: "The edit, its proof and its review."}
+  gates: {about: "The numbers by which the gates lower the confidence that an agent claims."}
+  shepherd: {about: "The work on an open merge request. At any of these limits casework asks a person."}
+  recovery: {about: "The agent's attempts at a rebase or a push that failed."}
+  follow_up: {about: "The conversation that follows a case's result."}
+  self_improve: {about: "The improvements that casework proposes to the team's SOPs and prompts."}
+  projects: {about: "Each team's knowledge, code and tools, by name. Projects share nothing."}
+  default_project: {about: "The project for tickets that no project claims.", default: "the only project"}
+  serve: {about: "The daemon."}
+  operators: {about: "Slack user ids of those whom casework obeys. The first is on call until another takes over. Required with `slack`."}
+  forges: {about: "Accounts on code hosts, by name. A repository with no forge gets a branch and no merge request."}
+  slack: {about: "The team's Slack app."}
+  jira: {about: "The team's Jira."}
+  pagerduty: {about: "The team's PagerDuty."}
+  database: {about: "A `postgres://` URL, for several machines that work as one.", default: "SQLite, in the home"}
+  retention: {about: "How long an ended case keeps its ledger, runs and conversations."}
+  watchdog: {about: "The time between probes of each MCP server."}
+  sync: {about: "Sharing through git, between machines with no database in common."}
+Agent:
+  kind: {about: "Claude Code or Codex.", one_of: [claude, codex]}
+  command: {about: "The agent's program.", default: "`claude` or `codex` on the PATH"}
+  model: {about: "The model, as the agent names it.", default: "the agent's own"}
+  models: {about: "Another model for some roles, such as `{reviewer: opus}`."}
+  env: {about: "Variables for the agent, which otherwise inherits only the basics and its sign-in."}
+  roles: {about: "Another agent for some roles, such as `{reviewer: {kind: codex}}`. Each takes `kind`, `command`, `model` and `env`, and inherits none of them."}
+Limits:
+  case_usd: {about: "US dollars that one case may spend before it stops for a person."}
+  day_usd: {about: "US dollars that all cases may spend in a day."}
+  agents: {about: "Agents that run at once."}
+  silence: {about: "An agent that shows nothing for this long is stopped."}
+  cases_per_hour: {about: "Cases that a project opens in an hour with no operator asking."}
+Loop:
+  rounds: {about: "The most rounds."}
+  time: {about: "The most time."}
+  confidence: {about: "The confidence, from 0 to 100, that sends a result to review."}
+  forces: {about: "How many more rounds each kind of objection may force on an agent that wants to stop."}
+  stall_after: {about: "This many rounds with no progress end the loop."}
+  drop: {about: "Two falls of confidence in a row, each of more than this, end the loop."}
+Implementation:
+  time: {about: "The time for one edit."}
+  retries: {about: "New attempts after a failed proof or review."}
+  confidence: {about: "The confidence that the review of the diff must have."}
+  command_time: {about: "The time for one setup, test or verify command."}
+  max_file_kb: {about: "The largest file that a change may hold."}
+Gates:
+  question_cost: {about: "Each open question lowers the ceiling of 100 by this."}
+  source_cost: {about: "Each unchecked source lowers it by this."}
+  unchecked_query_cap: {about: "The ceiling while the causal chain rests on a query that nothing confirms."}
+  unproven_root_cap: {about: "The ceiling while the root cause has no verified evidence of its own."}
+  dimension_cost: {about: "Each dimension that fails its review lowers the ceiling by this."}
+  review_floor: {about: "Failed dimensions lower it no further than this."}
+Shepherd:
+  ci_in_a_row: {about: "Repairs of CI with no green run between them."}
+  ci_ever: {about: "Repairs of CI in a merge request's life."}
+  reviews: {about: "Runs that address review notes."}
+  bot_reviews: {about: "Of those, runs for bots' notes alone."}
+Recovery:
+  attempts: {about: "The most attempts."}
+  time: {about: "The time for each."}
+  confidence: {about: "An attempt with less confidence is discarded."}
+FollowUp:
+  time: {about: "The time for one reply."}
+  fold_after: {about: "A transcript this old is folded into the case's files."}
+  fold_kb: {about: "So is one this large."}
+SelfImprove:
+  repo: {about: "The repository of the team's SOPs and prompts, with the keys of a project's repository. With none, a proposal is a patch in the case's folder."}
+  "off": {about: "Turns the proposals off."}
+  idle: {about: "A case's gaps become a proposal once it has been idle for this long."}
+  every: {about: "The time between counts of failure modes. Gaps are clustered half as often."}
+  confidence: {about: "The confidence that a gap needs."}
+  suite: {about: "The suite that measures a change to prompts or SOPs: a folder, or `starter`."}
+  eval_usd: {about: "US dollars for that measurement."}
+Project:
+  sop: {about: "A Markdown file that says how the team investigates.", default: "built in"}
+  mr_style: {about: "A Markdown file that says how the team describes a merge request.", default: "built in"}
+  snapshot: {about: "Commands whose output opens each investigation. They run on this machine, outside the sandbox, for at most a second."}
+  repos: {about: "The project's repositories, by name."}
+  mcp: {about: "The project's MCP servers, by name. Their credentials stay in casework."}
+  kb: {about: "The team's knowledge: a Markdown file with an entry under each heading, or a folder of such files."}
+  auth_checks: {about: "Commands that fail while a sign-in that the work needs has expired. They run outside the sandbox."}
+  operators: {about: "Slack user ids of those who are obeyed in this project's cases.", default: "`operators`"}
+  slack_channels: {about: "Names or ids of the channels whose tickets are this project's."}
+  slack_post: {about: "As `slack.post`, for this project.", default: "`slack.post`", one_of: [ask, auto]}
+  jira_prefixes: {about: "Jira projects whose issues are this project's, such as `PAY`."}
+  pagerduty_services: {about: "Names or ids of the services whose pages are this project's."}
+  pages_open_cases: {about: "Whether a page opens a case by itself."}
+Repo:
+  url: {about: "Anything that git can fetch from, a folder too. Required."}
+  target: {about: "The branch that changes are for.", default: "the default branch"}
+  deployed_ref: {about: "The branch, tag or commit that investigations read.", default: "`target`"}
+  setup: {about: "Commands that fetch dependencies. They alone get the network. `[]` runs none.", default: "inferred from lock files"}
+  setup_env: {about: "Variables for `setup` alone, such as a registry's token."}
+  services: {about: "Commands that start in the sandbox before each test, such as a database."}
+  verify: {about: "Commands that must pass after a change. They run with no network.", default: "`go test ./...` or `cargo test`, where those fit"}
+  protected: {about: "Globs of files whose change needs an operator's consent, besides the CI files."}
+  proof: {about: "`ci` for a repository whose tests cannot run in the sandbox.", default: "`sandbox`", one_of: [sandbox, ci]}
+  forge: {about: "The name of one of the `forges`, or `none`.", default: "the one on the URL's host"}
+  branch: {about: "A fix's branch. It must hold `{case}` or `{jira}`.", default: "`casework/{case}`"}
+  title: {about: "A merge request's title, with `{title}`, `{case}` and `{jira}`.", default: "`{title}`"}
+  commit: {about: "The first line of a commit's message, with the same.", default: "`{title}`"}
+  author: {about: "The author of commits, as `Name <address>`."}
+  reviewers: {about: "User names to ask for a review; on GitHub also `org/team`."}
+  labels: {about: "Labels for each merge request."}
+MCPServer:
+  command: {about: "The program of a server that speaks on standard input and output. Give this or `url`."}
+  args: {about: "Its arguments."}
+  env: {about: "Its variables."}
+  url: {about: "The address of a server that speaks HTTP."}
+  headers: {about: "Headers for each request to it."}
+  allow: {about: "Names or patterns of the tools that the agent may call, such as `search_*`. Give this or `confirm`."}
+  confirm: {about: "Tools that only casework calls, once an operator confirms."}
+  probe: {about: "A harmless call that shows whether the server works.", default: "its tools are listed"}
+  oauth: {about: "Adjusts the sign-in. A server with which clients can register themselves needs none of it."}
+MCPProbe:
+  tool: {about: "One of the tools that the agent may call."}
+  args: {about: "Its arguments."}
+MCPOAuth:
+  client_id: {about: "A client that is registered with the server already."}
+  client_secret: {about: "That client's secret."}
+  scopes: {about: "The scopes to ask for.", default: "those that the server names"}
+  redirect_url: {about: "Where the browser is sent once the user has agreed. Required with `client_id`."}
+AuthCheck:
+  command: {about: "A shell command, such as `aws sts get-caller-identity`. Required."}
+  runbook: {about: "What the operator does to sign in again."}
+Serve:
+  listen: {about: "The address for webhooks, `/healthz` and `/metrics`."}
+  poll: {about: "The time between polls of a quiet repository."}
+Forge:
+  kind: {about: "The vendor.", default: "told by `url`", one_of: [gitlab, github, gitea]}
+  url: {about: "The address of the forge's web site.", default: "github.com or gitlab.com, by `kind`"}
+  token: {about: "A token that can push and open merge requests. Required."}
+  webhook_secret: {about: "The secret of the forge's webhooks. Without it casework only polls."}
+  bots: {about: "User names of bots whose review notes may set the agent to work."}
+  requests_per_second: {about: "The most API calls, for all of the forge's repositories together.", default: "`10`"}
+Slack:
+  url: {about: "Slack's address.", default: "`https://slack.com`"}
+  bot_token: {about: "The bot's token, `xoxb-…`."}
+  app_token: {about: "The app-level token for Socket Mode, `xapp-…`."}
+  post: {about: "`auto` answers in a ticket's thread with no press of a button.", one_of: [ask, auto]}
+  auto_watch: {about: "Whether a request for help opens a case with no mention, until an operator toggles it."}
+  poll: {about: "The time between polls for messages that the socket missed."}
+  pace: {about: "The time between posts to one channel."}
+Jira:
+  url: {about: "Jira's address, such as `https://example.atlassian.net`."}
+  site: {about: "Where people browse, for a Cloud token with scopes, whose `url` is on api.atlassian.com.", default: "`url`"}
+  email: {about: "The account's address, for Cloud. Leave it out for Data Center."}
+  token: {about: "An API token (Cloud) or a personal access token (Data Center)."}
+  confidence: {about: "The confidence at which a complete investigation's Jira actions run with no approval."}
+PagerDuty:
+  url: {about: "The API's address. In the EU it is `https://api.eu.pagerduty.com`.", default: "`https://api.pagerduty.com`"}
+  token: {about: "An API key, for polling. A read-only one will do."}
+  webhook_secret: {about: "The signing secret of a v3 webhook subscription."}
+  poll: {about: "The time between polls."}
+Sync:
+  remote: {about: "A private git repository."}
+  machine: {about: "This machine's name.", default: "its host name"}
