@@ -1,0 +1,30 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"casework/internal/agent/headless"
+	"casework/internal/config"
+	"casework/internal/proc"
+)
+
+// Inspect checks, at no cost, that the CLI starts and has a sign-in in the environment that a run would get.
+func Inspect(ctx context.Context, cfg config.Agent) (headless.Standing, error) {
+	program, err := vendor.Find(cfg.Command)
+	if err != nil {
+		return headless.Standing{}, err
+	}
+	env := proc.Environ(os.Environ(), signIn, cfg.Env)
+	standing, err := vendor.Inspect(ctx, program, env)
+	if err != nil {
+		return standing, err
+	}
+	login, keyVariable := credentials(env, cfg.Env)
+	if login+keyVariable+headless.Lookup(env, urlVariable) == "" {
+		return standing, vendor.SignedOut("there is no saved login and no key")
+	}
+	standing.Account = cmp.Or(login, keyVariable, urlVariable)
+	return standing, nil
+}
