@@ -174,7 +174,7 @@ func TestTenReadsOrOneWriteAtATime(t *testing.T) {
 			defer s.Close()
 			var calls sync.WaitGroup
 			for range 25 {
-				calls.Go(func() { s.call(t.Context(), tool, json.RawMessage("{}")) })
+				calls.Go(func() { s.call(t.Context(), tool, json.RawMessage("{}"), &album{}) })
 			}
 			synctest.Wait()
 			if got := running.Load(); got != want {

@@ -32,13 +32,13 @@ type link struct {
 	stale   atomic.Bool // the server may have forgotten the session
 }
 
-func dial(ctx context.Context, name string, cfg config.MCPServer) (*link, error) {
-	l := &link{}
+func (u *Upstream) dial(ctx context.Context) (*link, error) {
+	l, cfg := &link{}, u.cfg
 	var transport mcp.Transport
 	var err error
 	switch {
 	case cfg.URL != "":
-		transport, err = l.overHTTP(name, cfg)
+		transport, err = l.overHTTP(u)
 	case cfg.Command != "":
 		transport, err = l.overStdio(cfg)
 	default:
@@ -122,8 +122,8 @@ func (l *link) overStdio(cfg config.MCPServer) (mcp.Transport, error) {
 	return &mcp.IOTransport{Reader: stdout, Writer: stdin}, nil
 }
 
-func (l *link) overHTTP(name string, cfg config.MCPServer) (mcp.Transport, error) {
-	endpoint, err := url.Parse(cfg.URL)
+func (l *link) overHTTP(u *Upstream) (mcp.Transport, error) {
+	endpoint, err := url.Parse(u.cfg.URL)
 	if err != nil || endpoint.Host == "" {
 		return nil, errors.New("its url must look like https://host/path")
 	}
@@ -144,16 +144,16 @@ func (l *link) overHTTP(name string, cfg config.MCPServer) (mcp.Transport, error
 		if r.Response == nil { // not a redirect
 			r.URL = endpoint
 		}
-		for key, value := range cfg.Headers {
+		for key, value := range u.cfg.Headers {
 			r.Header.Set(key, value)
 		}
-		resp, err := pool.RoundTrip(r)
+		resp, err := u.sendSignedIn(pool, r)
 		if err != nil {
 			done()
 			return nil, err
 		}
 		if resp.StatusCode == http.StatusUnauthorized {
-			l.refused.Store(&Unauthorized{Server: name, Challenge: resp.Header.Get("WWW-Authenticate")})
+			l.refused.Store(u.unauthorized(resp))
 		}
 		// For a session that they do not know, many servers answer 400 in place of 404.
 		if resp.StatusCode == http.StatusBadRequest && r.Header.Get("Mcp-Session-Id") != "" {

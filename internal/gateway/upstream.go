@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"casework/internal/config"
+	"casework/internal/gateway/oauth"
 	"casework/internal/secret"
 )
 
@@ -20,18 +21,11 @@ const (
 	callTime = 10 * time.Minute // for one call; an agent's silence limit does not run during a call
 )
 
-// Unauthorized means that a server answered 401.
-type Unauthorized struct {
-	Server    string
-	Challenge string // its WWW-Authenticate header, which may say where to sign in
-}
-
-func (u *Unauthorized) Error() string {
-	return fmt.Sprintf("the MCP server %s refused casework's credentials (401): renew the token in its headers", u.Server)
-}
-
 // An Upstream is one of a team's own MCP servers. It is safe for concurrent use, and meant to be kept between runs.
 type Upstream struct {
+	// Account, if set before the first use, gives each request its OAuth token.
+	Account *oauth.Account
+
 	name   string
 	cfg    config.MCPServer
 	open   context.Context // until Close
@@ -72,6 +66,17 @@ func (u *Upstream) Tools(ctx context.Context) ([]Tool, error) {
 	return tools, nil
 }
 
+// Catalog returns the names of all the server's tools, by who may call them.
+func (u *Upstream) Catalog(ctx context.Context) (allowed, confirm, withheld []string, err error) {
+	listed, err := u.list(ctx)
+	names := map[use][]string{}
+	for _, t := range listed {
+		use := useOf(u.name, u.cfg, t.Name)
+		names[use] = append(names[use], t.Name)
+	}
+	return names[byAgent], names[byCasework], names[byNobody], err
+}
+
 // Call makes one of casework's own calls, of a tool listed under confirm or allow, by the name that the server gives
 // it. The call is sent at most once, and what comes back is scrubbed.
 func (u *Upstream) Call(ctx context.Context, tool string, args json.RawMessage) (string, error) {
@@ -85,9 +90,33 @@ func (u *Upstream) Call(ctx context.Context, tool string, args json.RawMessage) 
 	return secret.Scrub(output), err
 }
 
-// Probe checks that the server answers, by listing its tools: every revision of the protocol has that request.
+// Probe checks that the server works: it lists its tools, which every revision of the protocol can, and makes the
+// configured probe call. Servers have many ways to refuse an old token, so after any failure it tries a new one.
 func (u *Upstream) Probe(ctx context.Context) error {
-	_, err := u.list(ctx)
+	err := u.probe(ctx)
+	if _, refused := errors.AsType[*Unauthorized](err); err == nil || refused || u.Account == nil || ctx.Err() != nil {
+		return err
+	}
+	if token, _ := u.Account.Token(ctx); token != "" {
+		if _, trouble := u.Account.Renew(ctx, token); trouble == nil {
+			return u.probe(ctx)
+		}
+	}
+	return err
+}
+
+func (u *Upstream) probe(ctx context.Context) error {
+	probe := u.cfg.Probe
+	if _, err := u.list(ctx); err != nil || probe.Tool == "" {
+		return err
+	}
+	if useOf(u.name, u.cfg, probe.Tool) != byAgent {
+		return fmt.Errorf("the MCP server %s is to be probed with %s, which the agent may not call; choose a tool under allow", u.name, probe.Tool)
+	}
+	args, err := json.Marshal(probe.Args)
+	if err == nil {
+		_, err = u.callWithin(ctx, listTime, probe.Tool, args)
+	}
 	return err
 }
 
@@ -117,9 +146,13 @@ func (u *Upstream) list(ctx context.Context) (tools []*mcp.Tool, err error) {
 }
 
 func (u *Upstream) call(ctx context.Context, tool string, args json.RawMessage) (string, error) {
+	return u.callWithin(ctx, callTime, tool, args)
+}
+
+func (u *Upstream) callWithin(ctx context.Context, limit time.Duration, tool string, args json.RawMessage) (string, error) {
 	var result *mcp.CallToolResult
 	neverRan := func(err error) bool { return errors.Is(err, mcp.ErrSessionMissing) }
-	err := u.request(ctx, callTime, neverRan, func(ctx context.Context, s *mcp.ClientSession) (err error) {
+	err := u.request(ctx, limit, neverRan, func(ctx context.Context, s *mcp.ClientSession) (err error) {
 		result, err = s.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: orEmptyObject(args)})
 		return err
 	})
@@ -186,7 +219,7 @@ func (u *Upstream) connect(ctx context.Context) (*link, error) {
 	defer cancel()
 	defer context.AfterFunc(u.open, cancel)()
 	var err error
-	u.link, err = dial(ctx, u.name, u.cfg)
+	u.link, err = u.dial(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it did not get ready in time: %w", err)
 	}

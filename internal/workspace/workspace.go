@@ -14,6 +14,7 @@ import (
 	"casework/internal/config"
 	"casework/internal/forge/connect"
 	"casework/internal/gateway"
+	"casework/internal/gateway/oauth"
 	"casework/internal/home"
 	"casework/internal/text"
 )
@@ -52,7 +53,11 @@ func (w *Workspace) Server(project, name string) *gateway.Upstream {
 	defer w.mu.Unlock()
 	key := serverName{project, name}
 	if w.servers[key] == nil {
-		w.servers[key] = gateway.NewUpstream(name, w.config.Projects[project].MCP[name])
+		cfg := w.config.Projects[project].MCP[name]
+		w.servers[key] = gateway.NewUpstream(name, cfg)
+		if cfg.CanSignIn() {
+			w.servers[key].Account = &oauth.Account{Home: w.home, Project: project, Server: name, Config: cfg}
+		}
 	}
 	return w.servers[key]
 }
@@ -95,6 +100,6 @@ func (w *Workspace) Prune(now time.Time) error {
 // is tried again, and reported, then.
 func (w *Workspace) Warm(project string) {
 	for name := range w.config.Projects[project].MCP {
-		go func() { _ = w.Server(project, name).Probe(context.Background()) }()
+		go func() { _, _ = w.Server(project, name).Tools(context.Background()) }()
 	}
 }
