@@ -79,11 +79,12 @@ func (s screen) describeChange(f *cases.Fix, change *cases.Change) {
 		s.item("  "+s.paint(red, "before"), style.Excerpt(style.Run{Output: p.Red.Output}))
 		s.item("  "+s.paint(green, "after "), style.Excerpt(style.Run{Passed: true, Output: p.Green.Output}))
 	}
-	if change.MR != nil {
+	switch {
+	case change.MR != nil:
 		s.section("Merge request", " ", change.MR.URL+" ("+string(change.MR.State)+")", change.Verdict())
-	} else if f.Branch != "" {
+	case f.Branch != "":
 		s.section("Branch", " ", change.Base.Branch, change.Verdict())
-	} else if change.Feedback != "" {
+	case change.Feedback != "":
 		s.section("Last check", " ", text.Clip(change.Feedback, 1500))
 	}
 }

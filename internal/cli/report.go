@@ -16,7 +16,6 @@ import (
 	"casework/internal/ledger"
 	"casework/internal/page"
 	"casework/internal/ticket"
-	"casework/internal/turn"
 )
 
 func (s *session) reportCommands() []*cobra.Command {
@@ -84,7 +83,7 @@ func gather(ctx context.Context, a *app.App, c *cases.Case) (file page.CaseFile,
 		return file, err
 	}
 	for _, charge := range charges {
-		file.Runs = append(file.Runs, page.Run{Role: charge.Role, Took: runTime(folder.Run(charge.Run)), USD: charge.USD})
+		file.Runs = append(file.Runs, page.Run{Role: charge.Role, Took: time.Duration(charge.Seconds * float64(time.Second)), USD: charge.USD})
 	}
 	file.Story, err = a.Store.Notices(ctx, c.ID, 0)
 	return file, err
@@ -99,16 +98,6 @@ func diffOf(ctx context.Context, a *app.App, c *cases.Case, change *cases.Change
 		return "", err
 	}
 	return repo.Clone.Patch(ctx, change.Base.Commit, change.Commit)
-}
-
-// runTime returns the time from a run's prompt to its answer, or 0 if it gave none.
-func runTime(run home.Folder) time.Duration {
-	prompt, noPrompt := os.Stat(run.Path("prompt.md"))
-	answer, noAnswer := os.Stat(run.Path(turn.AnswerFile))
-	if noPrompt != nil || noAnswer != nil {
-		return 0
-	}
-	return max(0, answer.ModTime().Sub(prompt.ModTime()))
 }
 
 // savePage writes a page where the user asked, or else at its usual path, and prints where. A folder that the user

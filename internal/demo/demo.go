@@ -5,12 +5,11 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"casework/internal/agent"
 	"casework/internal/agent/replay"
@@ -32,9 +31,12 @@ Her order is A-1043. Another order of hers, for 120.00, did get the discount. Th
 //go:embed shop script app.log
 var files embed.FS
 
-var commits = []struct{ folder, date, message string }{
-	{"shop/1", "2026-02-03T10:00:00Z", "Give 10% off orders from 100.00"},
-	{"shop/2", "2026-03-09T15:30:00Z", "Move discounts into a table of tiers"},
+var commits = []struct {
+	folder, message string
+	at              time.Time
+}{
+	{"shop/1", "Give 10% off orders from 100.00", time.Date(2026, 2, 3, 10, 0, 0, 0, time.UTC)},
+	{"shop/2", "Move discounts into a table of tiers", time.Date(2026, 3, 9, 15, 30, 0, 0, time.UTC)},
 }
 
 // Agent returns the scripted agent.
@@ -52,9 +54,6 @@ func Unpack(ctx context.Context, dir string) (app.Request, error) {
 		return app.Request{}, errors.New("the demo's repository is written in Go; install Go, or put it on the PATH")
 	}
 	shop := filepath.Join(dir, "shop")
-	if err := runGit(ctx, dir, "", "init", "--initial-branch=main", "shop"); err != nil {
-		return app.Request{}, err
-	}
 	for _, commit := range commits {
 		names, _ := fs.Glob(files, commit.folder+"/*")
 		for _, name := range names {
@@ -62,10 +61,7 @@ func Unpack(ctx context.Context, dir string) (app.Request, error) {
 				return app.Request{}, err
 			}
 		}
-		if err := runGit(ctx, shop, "", "add", "."); err != nil {
-			return app.Request{}, err
-		}
-		if err := runGit(ctx, shop, commit.date, "commit", "-m", commit.message); err != nil {
+		if err := git.Seed(ctx, shop, commit.message, git.Author{Name: "Shop team", Email: "shop@example.com"}, commit.at); err != nil {
 			return app.Request{}, err
 		}
 	}
@@ -78,17 +74,4 @@ func unpack(name, dir string) error {
 		return err
 	}
 	return home.Folder(dir).Write(strings.TrimSuffix(filepath.Base(name), ".txt"), string(content))
-}
-
-// runGit runs git with none of the user's settings, so that the repository is the same everywhere.
-func runGit(ctx context.Context, dir, date string, args ...string) error {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "user.name=Shop team", "-c", "user.email=shop@example.com"}, args...)...)
-	cmd.Dir = dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_DATE=" + date, "GIT_COMMITTER_DATE=" + date}
-	if out, err := cmd.CombinedOutput(); errors.Is(err, exec.ErrNotFound) {
-		return git.ErrNoGit
-	} else if err != nil {
-		return fmt.Errorf("git %s: %w: %s", args[0], err, out)
-	}
-	return nil
 }
