@@ -12,7 +12,6 @@ import (
 
 	"casework/internal/app"
 	"casework/internal/cases"
-	"casework/internal/home"
 	"casework/internal/ledger"
 	"casework/internal/page"
 	"casework/internal/ticket"
