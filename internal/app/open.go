@@ -23,7 +23,7 @@ type Request struct {
 	Text        string // as ticket.Read returned it; or the key or URL of a Jira issue
 	By          string
 	Attachments []string
-	Project     string   // may be left out if the text, the channel or the repositories tell, or there is a default
+	Project     string   // may be left out if the text or the repositories tell, or there is a default
 	Repos       []string // folders, or names of the project's repositories; none means all of those, or else "."
 
 	Task, Auto bool // as in cases.Opened
@@ -31,10 +31,10 @@ type Request struct {
 
 	// The rest is for requests that come through the daemon, which has no folder of its own to fall back on.
 	Key     string // of the signal; a second request with it opens nothing, and returns the first one's case
-	Channel string // in Slack, as the configuration spells it
 	Origin  cases.Origin
 	May     func(project string) error // as in command.Call
 	Unasked bool                       // no operator asked for it
+	Holds   []string                   // the keys of the Slack messages that Text consists of
 }
 
 // OpenCase starts a case. It returns its id, and anything that the operator should know.
@@ -63,6 +63,9 @@ func (a *App) OpenCase(ctx context.Context, r Request) (id string, remarks []str
 	if err = t.Save(folder); err == nil {
 		_, err = ticket.Attach(folder, r.Attachments)
 	}
+	if err == nil && len(r.Holds) > 0 {
+		err = folder.WriteJSON(threadFile, r.Holds)
+	}
 	if err != nil {
 		return "", nil, errors.Join(err, os.RemoveAll(folder.Path()))
 	}
@@ -90,7 +93,7 @@ func (a *App) Project(name string) (string, error) {
 
 func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos []cases.Repo, remarks []string, err error) {
 	projects := slices.Sorted(maps.Keys(a.Config.Projects))
-	project = cmp.Or(r.Project, a.Config.Claimant(r.Origin.Jira, r.Channel))
+	project = cmp.Or(r.Project, a.Config.Claimant(r.Origin.Jira, ""))
 	if _, err := a.Project(project); err != nil {
 		return "", nil, nil, err
 	}
@@ -108,9 +111,6 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 		repo := cases.Repo{Name: name}
 		if _, configured := a.Config.Projects[project].Repos[name]; !configured {
 			local, err := git.Inspect(ctx, name)
-			if errors.Is(err, git.ErrNotRepository) {
-				err = fmt.Errorf("%w; --repo names the one to read", err)
-			}
 			if err != nil {
 				return "", nil, nil, err
 			}

@@ -18,15 +18,19 @@ type Handler func(context.Context, store.Signal) error
 var ErrHold = errors.New("held by the pause")
 
 // Signal stores a signal with its payload, for the daemon to handle. One whose key is known already is dropped.
-func (a *App) Signal(ctx context.Context, signal store.Signal, payload any) (err error) {
+func (a *App) Signal(ctx context.Context, signal store.Signal, payload any) error {
+	defer a.Signalled.Ring()
+	return a.Store.Tx(ctx, func(tx store.Tx) error { return a.signalTx(ctx, tx, signal, payload) })
+}
+
+func (a *App) signalTx(ctx context.Context, tx store.Tx, signal store.Signal, payload any) (err error) {
 	if signal.Payload, err = json.Marshal(payload); err != nil {
 		return err
 	}
 	if signal.At.IsZero() {
 		signal.At = a.Now()
 	}
-	defer a.Signalled.Ring()
-	return a.Store.Tx(ctx, func(tx store.Tx) error { return tx.Signal(ctx, signal) })
+	return tx.Signal(ctx, signal)
 }
 
 // An Announcement is a message for the operator that belongs to no case.
@@ -43,7 +47,13 @@ const Announcements = "announcement"
 
 // Announce tells the operator something, once for each key.
 func (a *App) Announce(ctx context.Context, key string, announcement Announcement) error {
-	return a.Signal(ctx, store.Signal{Key: "announce/" + key, Kind: Announcements, Lane: Announcements + "/" + announcement.Project}, announcement)
+	defer a.Signalled.Ring()
+	return a.Store.Tx(ctx, func(tx store.Tx) error { return a.AnnounceTx(ctx, tx, key, announcement) })
+}
+
+// AnnounceTx is Announce within a transaction.
+func (a *App) AnnounceTx(ctx context.Context, tx store.Tx, key string, announcement Announcement) error {
+	return a.signalTx(ctx, tx, store.Signal{Key: "announce/" + key, Kind: Announcements, Lane: Announcements + "/" + announcement.Project}, announcement)
 }
 
 // Paused reports whether an operator has paused the work that other people and timers would start.

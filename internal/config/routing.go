@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -45,4 +46,38 @@ func (c *Config) OperatorsOf(project string) []string {
 		return own
 	}
 	return c.Operators
+}
+
+// Obeys reports whether a Slack user is an operator of a project.
+func (c *Config) Obeys(user, project string) bool {
+	return slices.Contains(c.OperatorsOf(project), user)
+}
+
+// AllOperators returns those who are obeyed anywhere.
+func (c *Config) AllOperators() []string {
+	return c.gather(c.Operators, func(p Project) []string { return p.Operators })
+}
+
+// AllChannels returns the Slack channels of all projects, as they spell them.
+func (c *Config) AllChannels() []string {
+	return c.gather(nil, func(p Project) []string { return p.SlackChannels })
+}
+
+func (c *Config) gather(general []string, names func(Project) []string) []string {
+	all := slices.Clone(general)
+	for _, project := range c.Projects {
+		all = append(all, names(project)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Route returns the project of a ticket that names these Jira issues and was posted in this channel.
+func (c *Config) Route(jiraKeys []string, channel string) string {
+	for _, key := range jiraKeys {
+		if project := c.Claimant(key, ""); project != "" {
+			return project
+		}
+	}
+	return cmp.Or(c.Claimant("", channel), c.Fallback())
 }

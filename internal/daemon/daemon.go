@@ -85,20 +85,7 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 
 // lead runs a pass now, at each interval and at each ring of the bell, for as long as this daemon leads.
 func (d *daemon) lead(ctx context.Context, what string, interval time.Duration, bell *engine.Bell, pass func(context.Context) error) {
-	for ctx.Err() == nil {
-		term, resign := context.WithCancel(ctx)
-		once := func() {
-			if !d.Engine.Leads() {
-				resign()
-			} else {
-				d.logFailure(ctx, what, pass(ctx))
-			}
-		}
-		once()
-		engine.Every(term, interval, bell, once)
-		resign()
-		pause(ctx, time.Second)
-	}
+	d.Lead(ctx, what, interval, bell, pass)
 }
 
 func (d *daemon) health(w http.ResponseWriter, r *http.Request) {

@@ -51,7 +51,5 @@ func (d *daemon) backoff(failures int) time.Time {
 }
 
 func (d *daemon) logFailure(ctx context.Context, what string, err error, args ...any) {
-	if err != nil && ctx.Err() == nil {
-		d.Log.Error(what, append(args, "error", err)...)
-	}
+	d.LogFailure(ctx, what, err, args...)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,10 +29,20 @@ func CreateAppURL() string {
 // A Workspace is what [Client.Check] found.
 type Workspace struct {
 	Identity
-	// Channels maps each channel, spelled as it was given to Check, to its id.
+	// Channels maps each channel, spelled as it was given to Check, to its id. It is nil if they could not be listed.
 	Channels map[string]string
 	// Joined lists the ids of all channels that the bot is in, and so can be mentioned in.
 	Joined []string
+}
+
+// NameOf returns a channel as it was given to Check, or "" if it was not.
+func (w Workspace) NameOf(id string) string {
+	for _, name := range slices.Sorted(maps.Keys(w.Channels)) {
+		if w.Channels[name] == id {
+			return name
+		}
+	}
+	return ""
 }
 
 // Check tries both tokens, the scopes, and the given channels ("support", "#support" or an id). Its error lists every
@@ -39,13 +50,18 @@ type Workspace struct {
 // same for the operators.
 func (c *Client) Check(ctx context.Context, channels []string) (Workspace, error) {
 	_, _, socketErr := c.api.StartSocketModeContext(ctx)
-	socketErr = explainSocket(socketErr)
+	ws, err := c.Survey(ctx, channels)
+	return ws, errors.Join(explainSocket(socketErr), err)
+}
+
+// Survey is [Client.Check] without the app token.
+func (c *Client) Survey(ctx context.Context, channels []string) (Workspace, error) {
 	self, scopes, err := c.signIn(ctx)
 	if err != nil {
-		return Workspace{}, errors.Join(err, socketErr)
+		return Workspace{}, err
 	}
-	ws := Workspace{Identity: self, Channels: map[string]string{}}
-	problems := []error{socketErr, checkScopes(scopes)}
+	ws := Workspace{Identity: self}
+	problems := []error{checkScopes(scopes)}
 	if self.botID == "" {
 		problems = append(problems, fmt.Errorf("%w: the Slack token belongs to a person; %s", ErrAuth, botTokenRemedy))
 	}
@@ -53,6 +69,7 @@ func (c *Client) Check(ctx context.Context, channels []string) (Workspace, error
 	if err != nil {
 		return ws, errors.Join(append(problems, err)...)
 	}
+	ws.Channels = map[string]string{}
 	for _, channel := range joined {
 		ws.Joined = append(ws.Joined, channel.ID)
 	}

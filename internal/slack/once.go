@@ -94,8 +94,11 @@ func (d *Door) look(ctx context.Context, at Sent) (map[string]string, error) {
 		after = d.c.cfg.Now().Add(-lookBack)
 	}
 	found, _, err := d.c.read(ctx, Ref{at.Channel, at.Thread}, after)
-	if err != nil {
-		return nil, d.c.unlessLagging(err, at.Thread)
+	switch lagging := d.c.unlessLagging(err, at.Thread); {
+	case errors.Is(err, ErrGone) && errors.Is(lagging, ErrTransient) && at.Operator != "":
+		// Not worth the wait: at worst the reply lands at the top level of the same operator's messages.
+	case err != nil:
+		return nil, lagging
 	}
 	shown := map[string]string{}
 	for _, w := range found {

@@ -1,0 +1,135 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"casework/internal/cases"
+	"casework/internal/slack"
+	"casework/internal/store"
+	"casework/internal/turn"
+)
+
+const (
+	storyLines = 3
+	// sweep is how far back a daemon looks, as it starts to lead, for statuses that the last one left behind.
+	sweep = 3 * 24 * time.Hour
+)
+
+// keepStatuses edits the status messages of the cases that are at work, or have just changed. Each pass shows only
+// the latest, however much has happened since the last.
+func (d *Desk) keepStatuses(ctx context.Context) {
+	interval := max(2*d.Config.Slack.Pace, 100*time.Millisecond)
+	var lastPass time.Time
+	d.Lead(ctx, "show statuses", interval, nil, func(ctx context.Context) error {
+		if d.Now().Sub(lastPass) > interval+5*time.Second {
+			all, err := d.Store.List(ctx)
+			if err != nil {
+				return err
+			}
+			for _, c := range all {
+				if d.Now().Sub(c.Updated) < sweep {
+					d.stale.Store(c.ID, true)
+				}
+			}
+		}
+		defer func() { lastPass = d.Now() }()
+		claims, err := d.Store.Claims(ctx)
+		for _, claim := range claims {
+			d.stale.Store(claim.Case, true)
+		}
+		for id := range d.stale.Range {
+			d.stale.Delete(id)
+			if failure := d.refresh(ctx, id.(string)); failure != nil {
+				d.stale.Store(id, true)
+				err = errors.Join(err, failure)
+			}
+		}
+		return err
+	})
+}
+
+func (d *Desk) refresh(ctx context.Context, id string) error {
+	return d.withBoard(ctx, id, func(s *speaker) error {
+		onCall, err := d.OnCall(ctx, s.c.Project)
+		if err == nil && s.c.Working() && s.c.Improves == "" { // casework's own improvements wait until they have news
+			_, err = s.thread(ctx, onCall)
+		}
+		if err != nil || len(s.Threads) == 0 {
+			return err
+		}
+		if s.c.Busy() { // a step may end with no notice
+			d.stale.Store(id, true)
+		}
+		content, err := d.status(ctx, s.c)
+		for user := range s.Threads {
+			switch {
+			case err != nil || !d.Config.Obeys(user, s.c.Project):
+			case user != onCall && s.c.Working(): // edits are few, and are kept for the one on call
+				err = s.edit(ctx, user, slack.Content{content[0], slack.Paragraph("At work. " + onCall + " is on call, and gets its news.")})
+			default:
+				err = s.edit(ctx, user, content)
+			}
+		}
+		return err
+	})
+}
+
+func (s *speaker) edit(ctx context.Context, user string, content slack.Content) error {
+	showing, next := store.Setting[string]("slack/status/"+s.c.ID+"/"+user), digest(fmt.Sprint(content))
+	if last, err := showing.Get(ctx, s.Store); last == next || err != nil {
+		return err
+	}
+	// If this process dies around the edit, the next must not trust either version to be the one in Slack.
+	if err := showing.Set(ctx, s.Store, ""); err != nil {
+		return err
+	}
+	_, err := s.door.Update(ctx, s.Threads[user], content)
+	switch {
+	case errors.Is(err, slack.ErrGone):
+		return s.lose(ctx, user)
+	case err != nil:
+		return err
+	}
+	return showing.Set(ctx, s.Store, next)
+}
+
+func (d *Desk) status(ctx context.Context, c *cases.Case) (slack.Content, error) {
+	latest, err := d.Store.Notices(ctx, c.ID, max(0, c.Notices-storyLines))
+	return statusContent(c, latest, turn.Activity(d.Home, c)), err
+}
+
+// statusContent always fits one message. It has no link, since Slack would preview one after each edit.
+func statusContent(c *cases.Case, latest []cases.Notice, activity string) slack.Content {
+	var story slack.Bullets
+	for _, n := range latest {
+		if n.Kind.Passing() {
+			story = append(story, oneLine(n.Text, 160))
+		}
+	}
+	return slack.Content{slack.Heading(oneLine(c.Title, 100)), footer(c), story, slack.Paragraph(standing(c, activity))}
+}
+
+// standing says what the case is doing, or how its work has ended.
+func standing(c *cases.Case, activity string) string {
+	failed := func(reason string) string { return "Failed: " + oneLine(reason, 300) }
+	switch q := c.Question; {
+	case c.Working() || c.Attended() && c.Step.Kind != cases.Look && c.Step.Kind != cases.Tidy:
+		return strings.TrimSpace("⏳ " + capital(c.Doing()) + "\n" + activity)
+	case c.State == cases.Parked:
+		return failed(c.Halt.Cause)
+	case c.State == cases.Cancelled:
+		return failed("cancelled by an operator")
+	case c.Snag() != "":
+		return failed(c.Snag())
+	case c.State == cases.NeedsOperator && q != nil && (q.Kind == cases.AskTask || q.Kind == cases.AskStuck):
+		return failed(q.Text)
+	case c.State == cases.Elsewhere:
+		return "It has moved to " + cmp.Or(c.Machine, "another machine") + ".\nDone"
+	}
+	return "It " + c.State.Spoken() + ".\nDone"
+}
