@@ -97,6 +97,8 @@ func TestEvalSuite(t *testing.T) {
 		equal(t, "casework", e.score(0), "found 0, fixed 0, wrong and complete 0, decoy 1, Brier 0.09")
 	})
 
+	t.Run("a better prompt's pull request has the before and after, and a worse one opens none", promptsAreMeasured)
+
 	t.Run("a malformed suite and a missing agent are errors", func(t *testing.T) {
 		w := newWorld(t)
 		w.write("suite/one/ticket.md", ticket)
