@@ -245,7 +245,7 @@ func TestWithNoRepositoryAndNoDaemonAProposalIsAPatch(t *testing.T) {
 func TestGapPatterns(t *testing.T) {
 	w := newWorld(t)
 	w.configure("investigation: {rounds: 1}")
-	w.on(investigator, guesses("coupon.sh", 30), guesses("discount.sh", 65))
+	w.on(investigator, guesses("coupon.sh", 30), guesses("discount.sh", 55))
 	c := w.investigate().exits(3).kase()
 	past, reworded := w.past(), skippedLog()
 	reworded.Summary, reworded.Remedy = "It concluded without opening the logs.", "Open the attached logs first."
@@ -264,7 +264,7 @@ func TestGapPatterns(t *testing.T) {
 	w.has(w.run("gap-patterns", "nowhere").exits(1).stderr, `no project "nowhere"`)
 
 	fresh := w.json("retry", c.ID, "--fresh").exits(3).kase()
-	equal(t, "rounds and confidence", fmt.Sprint(fresh.Iterations, fresh.Confidence), "1 65")
+	equal(t, "rounds and confidence", fmt.Sprint(fresh.Iterations, fresh.Confidence), "1 55")
 	w.ran(hypotheses, 2)
 	w.lacks(string(w.seen(investigator, 2).Raw), "Perhaps it is in coupon.sh", c.ID+" (a past case")
 }

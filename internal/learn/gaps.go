@@ -39,9 +39,6 @@ const sameGap = 0.6
 // in the case's record.
 func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	folder := s.Home.Case(c.ID)
-	if err := folder.WriteJSON("retrospective.json", Retrospective(c)); err != nil {
-		return nil, err
-	}
 	record, err := s.record(ctx, c)
 	if err != nil {
 		return nil, err
@@ -79,6 +76,11 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 	}
 	if len(reply.Answer.Gaps) == 0 {
 		page += "\nNo new gaps.\n"
+	}
+	read := *c
+	read.Learning.Gaps = done.Gaps
+	if err := folder.WriteJSON("retrospective.json", Retrospective(&read)); err != nil {
+		return nil, err
 	}
 	return done, folder.Write(fmt.Sprintf("gap_report_%d.md", c.Learning.Reports+1), style.Inert(page))
 }
