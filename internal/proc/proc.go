@@ -7,7 +7,9 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -30,6 +32,11 @@ func Adopt(cmd *exec.Cmd, grace time.Duration) (*Group, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start a process group: %w", err)
 	}
+	g.adopt(cmd, grace)
+	return g, nil
+}
+
+func (g *Group) adopt(cmd *exec.Cmd, grace time.Duration) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
@@ -38,13 +45,14 @@ func Adopt(cmd *exec.Cmd, grace time.Duration) (*Group, error) {
 	if cmd.Cancel != nil {
 		cmd.Cancel = func() error { return g.signal(syscall.SIGINT) }
 	}
-	return g, nil
 }
 
 // start returns once the keeper ignores signals. Before that, an early interrupt of the group would end it.
-func start() (*Group, error) {
-	g := &Group{keeper: exec.Command("/bin/sh", "-c", keeper)}
-	g.keeper.Env = []string{"PATH=/usr/bin:/bin"}
+// launcher, if given, is a command that becomes the one that follows it.
+func start(launcher ...string) (*Group, error) {
+	line := slices.Concat(launcher, []string{"/bin/sh", "-c", keeper})
+	g := &Group{keeper: exec.Command(line[0], line[1:]...)}
+	g.keeper.Env = []string{"PATH=/usr/bin:/bin", "XDG_RUNTIME_DIR=" + os.Getenv("XDG_RUNTIME_DIR")} // where a user's systemd is
 	g.keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := g.keeper.StdinPipe(); err != nil { // it stays open until Wait
 		return nil, err
@@ -80,6 +88,10 @@ func Run(cmd *exec.Cmd, grace time.Duration) error {
 	if err != nil {
 		return err
 	}
+	return g.run(cmd)
+}
+
+func (g *Group) run(cmd *exec.Cmd) error {
 	defer g.Close()
 	// ErrWaitDelay: cmd succeeded, and only a background child held its output open.
 	if err := cmd.Run(); !errors.Is(err, exec.ErrWaitDelay) {

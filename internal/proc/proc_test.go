@@ -20,7 +20,8 @@ func TestMain(m *testing.M) {
 	if script := os.Getenv("PROC_TEST_PARENT_OF"); script != "" {
 		cmd := exec.Command("/bin/sh", "-c", script)
 		cmd.Stdout = os.Stdout
-		_ = Run(cmd, time.Second) // this process is killed first
+		systemdMark = os.Getenv("PROC_TEST_SYSTEMD")
+		_ = RunWithin(cmd, time.Second, 4096) // this process is killed first
 		return
 	}
 	os.Exit(m.Run())
@@ -94,6 +95,17 @@ func TestEndOfContextInterruptsAndThenKills(t *testing.T) {
 }
 
 func TestGroupDiesWithAKilledParent(t *testing.T) {
+	t.Run("plain", killParent)
+	t.Run("in a scope", func(t *testing.T) {
+		calls := standIn(t, "--no-such-flag")
+		t.Setenv("PROC_TEST_SYSTEMD", systemdMark)
+		if killParent(t); calls() == "" {
+			t.Error("no scope was asked for")
+		}
+	})
+}
+
+func killParent(t *testing.T) {
 	parent := exec.Command(os.Args[0])
 	// The child first interrupts its own group, as an early cancel would.
 	parent.Env = append(os.Environ(), `PROC_TEST_PARENT_OF=trap '' INT; kill -INT 0; trap 'echo saved; exit' TERM;`+stubborn+"wait")

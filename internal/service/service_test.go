@@ -1,0 +1,58 @@
+package service
+
+import (
+	"encoding/xml"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"casework/internal/home"
+)
+
+const awkward = "a \"b\" 'c' $HOME `id` \\n %h <&>\nKEPT=no\né"
+
+// The job's command line is run as launchd would, with a program that shows what it was given.
+func TestJobStartsTheProgramWithItsVariables(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "R&D <1> $x")
+	h, err := home.At(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := Service{Binary: h.Path("show"), Home: h, Config: h.Path("team.yaml")}
+	file := mergeVariables("# mine\nKEPT='by hand'", map[string]string{"TOKEN": "old\nKEPT=old"})
+	file = mergeVariables(file, map[string]string{"TOKEN": awkward})
+	for path, content := range map[string]string{s.Binary: "#!/bin/sh\nprintf '%s|' \"$@\" \"$KEPT\" \"$TOKEN\"", s.EnvFile(): file} {
+		if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var plist struct {
+		Arguments []string `xml:"dict>array>string"`
+	}
+	if err := xml.Unmarshal([]byte(job(s)), &plist); err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.Command(plist.Arguments[0], plist.Arguments[1:]...).CombinedOutput()
+	if want := "serve|--config|" + s.Config + "|by hand|" + awkward + "|"; string(out) != want || strings.Contains(file, "old") {
+		t.Errorf("got %q, %v, want %q, from:\n%s", out, err, want, file)
+	}
+}
+
+func TestUnitTakesPathsLiterally(t *testing.T) {
+	s := Service{Binary: "/opt/100% b/casework", Home: "/srv/[a] 5%", Config: `/etc/"$x".yaml`, Path: `/a\b`}
+	got, err := SystemdSystem().Definition(s)
+	for _, want := range []string{
+		`ExecStart="/opt/100%% b/casework" "serve" "--config" "/etc/\"$$x\".yaml"`,
+		`Environment="PATH=/a\\b"`, `EnvironmentFile=/srv/\[a] 5%%/service.env`, "WantedBy=multi-user.target",
+	} {
+		if !strings.Contains(got, want+"\n") {
+			t.Errorf("%s is missing (%v) from:\n%s", want, err, got)
+		}
+	}
+	s.Config = "/etc/a\nExecStartPre=/bin/false"
+	if _, err := SystemdSystem().Definition(s); err == nil {
+		t.Error("a path with a line break was taken")
+	}
+}
