@@ -41,7 +41,7 @@ func (s *Steps) Plan(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	var brief prompt.Brief = prompt.Plan{Scene: view.Scene, Task: c.Fix.Task, Gates: s.Config.Gates, Threshold: limits.Confidence}
+	var brief prompt.Brief = prompt.Plan{Scene: view.Scene, Task: c.Fix.Task, Gates: s.Config.Gates}
 	if planning.Conversation != "" {
 		brief = prompt.NextRound(view.Scene, planning, limits)
 	}

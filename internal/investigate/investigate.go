@@ -103,6 +103,6 @@ func (s *Steps) brief(c *cases.Case, scene prompt.Scene) (prompt.Brief, error) {
 	snapshot, err := workspace.Document(s.Home.Case(c.ID).Path(home.SnapshotFile), "")
 	return prompt.Investigate{
 		Scene: scene, SOP: sop, Snapshot: snapshot, Leads: leads, Slate: *inv.Slate,
-		Gates: s.Config.Gates, Threshold: s.Config.Investigation.Confidence,
+		Gates: s.Config.Gates,
 	}, err
 }

@@ -47,7 +47,6 @@ type Investigate struct {
 	Leads         []Lead
 	Slate         report.Slate
 	Gates         config.Gates
-	Threshold     int
 }
 
 // A Lead is a past case or an entry of the knowledge base that resembles the ticket.
@@ -91,9 +90,8 @@ type RedTeam struct{ Ticket, Conclusion string }
 // Plan opens a task analysis.
 type Plan struct {
 	Scene
-	Task      string
-	Gates     config.Gates
-	Threshold int
+	Task  string
+	Gates config.Gates
 }
 
 // PlanReview asks for the review of a plan.

@@ -28,7 +28,7 @@ const (
 type Grade struct {
 	ID     string `json:"id" jsonschema:"D1, D2 and so on."`
 	Result Mark   `json:"result"`
-	Note   string `json:"note,omitempty" jsonschema:"For a FAIL, what is wrong and what would settle it."`
+	Note   string `json:"note,omitempty" jsonschema:"What you checked; for a FAIL, what is wrong and what would settle it."`
 }
 
 // Mark is a pass or a fail.
@@ -113,7 +113,7 @@ func (r Review) Failed() []Grade {
 // RedTeam is the opinion of a model that saw only the ticket and the conclusion.
 type RedTeam struct {
 	Hypothesis string   `json:"independent_hypothesis" jsonschema:"The explanation that you would give from the ticket alone."`
-	Aligned    bool     `json:"aligned" jsonschema:"True if the conclusion explains the ticket at least as well as yours."`
+	Aligned    bool     `json:"aligned" jsonschema:"True if the conclusion would account for everything that the ticket reports."`
 	Gaps       []string `json:"gaps,omitempty" jsonschema:"What the conclusion leaves unexplained."`
 }
 
