@@ -93,7 +93,9 @@ func (d *Desk) post(ctx context.Context, to slack.Destination, key string, conte
 		if err := d.Store.Once(ctx, "posting/"+key, d.Now(), func(store.Tx) error { first = true; return nil }); err != nil {
 			return slack.Sent{}, err
 		}
-		if d.posting.Store(key, true); !first {
+		if d.posting.Store(key, true); first {
+			d.door.Vouch(key)
+		} else {
 			d.door.Doubt(key, d.Now())
 		}
 	}

@@ -51,6 +51,7 @@ func (s Sent) Ref() Ref {
 type Door struct {
 	c         *Client
 	operators []string
+	vouched   sync.Map // keys
 
 	mu     sync.Mutex
 	lanes  map[string]*lane // by channel

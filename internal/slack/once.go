@@ -31,6 +31,10 @@ func (s Sent) mark(part int) string {
 // [Door.Post] that a crash cut short, so that a message which history does not show yet is not sent twice.
 func (d *Door) Doubt(key string, until time.Time) { d.remember(doubtOf(key), write{at: until}) }
 
+// Vouch says that no process has ever tried to post this key, which spares the next [Door.Post] at the top level its
+// search through days of history.
+func (d *Door) Vouch(key string) { d.vouched.Store(key, true) }
+
 func doubtOf(key string) string { return "key " + key }
 
 func (d *Door) remember(id string, w write) {
@@ -57,9 +61,12 @@ func (d *Door) complete(ctx context.Context, sent Sent, parts []part) (Sent, err
 		return Sent{}, explain("wait for a turn to write to Slack", ctx.Err())
 	}
 	looked := d.c.cfg.Now()
-	shown, err := d.look(ctx, sent)
-	if err != nil {
-		return Sent{}, err
+	var shown map[string]string
+	var err error
+	if _, vouched := d.vouched.LoadAndDelete(sent.Key); !vouched || sent.Thread != "" {
+		if shown, err = d.look(ctx, sent); err != nil {
+			return Sent{}, err
+		}
 	}
 	sent.Parts = slices.Clone(sent.Parts)
 	for i := len(sent.Parts); i < len(parts); i++ {
