@@ -168,10 +168,7 @@ func (c Config) checkServices(root checker) {
 
 func (c Config) checkProject(project checker, p Project) {
 	each(project.in("repos"), p.Repos, c.checkRepo)
-	each(project.in("mcp"), p.MCP, func(server checker, s MCPServer) {
-		server.require((s.Command == "") != (s.URL == ""), "needs either a command or a url")
-		server.require(len(s.Allow)+len(s.Confirm) > 0, `needs an allow list of the tools that the agent may call, such as ["search_*"]`)
-	})
+	each(project.in("mcp"), p.MCP, func(server checker, s MCPServer) { s.check(server) })
 	if p.SlackPost != "" {
 		project.in("slack_post").oneOf(p.SlackPost, "ask", "auto")
 	}
