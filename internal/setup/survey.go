@@ -1,0 +1,78 @@
+// Package setup is `casework init`. A survey looks at a checkout and finds a Repo; a File takes that as an Addition.
+// An existing configuration is the user's own text, so it only ever gains lines.
+package setup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"casework/internal/config"
+	"casework/internal/forge"
+	"casework/internal/git"
+	"casework/internal/text"
+)
+
+// A Repo is what a survey found.
+type Repo struct {
+	Name   string   `json:"name"`
+	Root   string   `json:"root"` // of the checkout
+	URL    string   `json:"url"`  // its origin if that is on a forge, else Root
+	Setup  []string `json:"setup"`
+	Verify []string `json:"verify"`
+
+	remote forge.Remote // zero for a folder
+}
+
+// Survey looks at the checkout that dir is in. It runs none of its code.
+func Survey(ctx context.Context, dir string) (Repo, error) {
+	local, err := git.Inspect(ctx, dir)
+	if err != nil {
+		return Repo{}, err
+	}
+	r := Repo{Name: filepath.Base(local.Root), Root: local.Root, URL: local.Root}
+	if remote, err := forge.ParseRemote(local.Origin); err == nil {
+		r.Name, r.URL, r.remote = path.Base(remote.Path), withoutToken(local.Origin), remote
+	}
+	if !config.PlainName(r.Name) {
+		r.Name = cmp.Or(text.Slug(r.Name, 40), "repo")
+	}
+	listing, err := exec.CommandContext(ctx, "git", "-C", local.Root, "ls-tree", "-rz", "--name-only", local.Commit).Output()
+	if err != nil {
+		return Repo{}, fmt.Errorf("list the files of %s: %w", local.Root, err)
+	}
+	r.Setup, r.Verify = commands(tree{strings.Split(string(listing), "\x00"), os.DirFS(local.Root), "."})
+	return r, nil
+}
+
+// shortestToken tells a token that stands in a URL as the user's name from a person's name.
+const shortestToken = 20
+
+func withoutToken(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address
+	}
+	if u.User = url.User(u.User.Username()); strings.HasPrefix(u.Scheme, "http") && len(u.User.Username()) >= shortestToken {
+		u.User = nil
+	}
+	return u.String()
+}
+
+// SnapshotCommands returns those commands for a look at this host that it has.
+func SnapshotCommands() (commands []string) {
+	for _, command := range []string{
+		"journalctl --priority=err --since=-1h --lines=50 --no-pager", "df -h", "free -m", "vm_stat", "ls -lt /var/log | head -20",
+	} {
+		if _, err := exec.LookPath(strings.Fields(command)[0]); err == nil {
+			commands = append(commands, command)
+		}
+	}
+	return commands
+}
