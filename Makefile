@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build test lint packages
+.PHONY: build test lint packages bench
 
 build:
 	go build -o casework ./cmd/casework
@@ -17,3 +17,7 @@ lint:
 
 packages:
 	GOFLAGS=-trimpath goreleaser release --snapshot --clean
+
+bench:
+	scripts/test-tools
+	go test ./e2e -run '^$$' -bench Targets -benchtime 1x -timeout 40m

@@ -10,9 +10,19 @@ import (
 	"casework/internal/cases"
 	"casework/internal/home"
 	"casework/internal/secret"
+	"casework/internal/talk"
 	"casework/internal/text"
 	"casework/internal/ticket"
 )
+
+// Find returns the case that name stands for, with its folder up to date on this machine.
+func (a *App) Find(ctx context.Context, name string) (*cases.Case, error) {
+	c, err := a.Store.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return c, a.Engine.FetchFiles(ctx, c.ID)
+}
 
 // Approve says yes to one version of a case's question. TASK.md is taken in as it stands, with the operator's edits.
 func (a *App) Approve(ctx context.Context, key string, c *cases.Case, approval cases.Approved) error {
@@ -27,7 +37,7 @@ func (a *App) Approve(ctx context.Context, key string, c *cases.Case, approval c
 		} else if err != nil {
 			return err
 		}
-		approval.Task = secret.Scrub(task)
+		approval.Task = secret.Scrub(task + talk.Unfolded(a.Home.Case(c.ID), c))
 	}
 	return a.Engine.Submit(ctx, key, c.ID, approval)
 }

@@ -80,6 +80,9 @@ func (e WrittenUp) apply(m *move) error {
 		q.Text = "The analysis is complete, and its actions wait for approval."
 		m.ask(AwaitingApproval, q)
 	}
+	if i.Amended && m.foldsNow() {
+		m.run(Consolidate)
+	}
 	return nil
 }
 

@@ -189,6 +189,7 @@ func (e Retried) apply(m *move) error {
 		m.resume()
 	}
 	m.Requested, m.Step.Crashes, m.LastCause, m.Snags = true, 0, "", nil
+	m.makeWay()
 	if e.Note != "" {
 		m.Replies = append(m.Replies, Reply{Text: e.Note, Operator: true})
 	}

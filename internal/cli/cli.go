@@ -124,6 +124,7 @@ func (s *session) withApp(run func(ctx context.Context, a *app.App, args []strin
 			return err
 		}
 		defer a.Close()
+		defer s.keepInSync(cmd, a)()
 		return run(cmd.Context(), a, args)
 	})
 }

@@ -95,7 +95,7 @@ func (s *session) evalAdd() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&dir, "suite", "", "the suite's `folder` (default: incidents in the home)")
 	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, args []string) error {
-		c, err := a.Store.Find(ctx, args[0])
+		c, err := a.Find(ctx, args[0])
 		if err != nil {
 			return err
 		}

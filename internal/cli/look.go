@@ -62,7 +62,7 @@ func (s *session) show() *cobra.Command {
 		Use: "show <case>", Short: "Show a case: its story, its result, and what it waits for",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: s.completeCase,
 		RunE: s.withApp(func(ctx context.Context, a *app.App, args []string) error {
-			c, err := a.Store.Find(ctx, args[0])
+			c, err := a.Find(ctx, args[0])
 			if err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ It holds the ticket, the diff, and parts of the logs and code that were cited, w
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write (default: report.html in the case's folder)")
 	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, args []string) error {
-		c, err := a.Store.Find(ctx, args[0])
+		c, err := a.Find(ctx, args[0])
 		if err != nil {
 			return err
 		}

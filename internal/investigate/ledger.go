@@ -8,6 +8,7 @@ import (
 
 	"casework/internal/agent"
 	"casework/internal/cases"
+	"casework/internal/home"
 	"casework/internal/ledger"
 )
 
@@ -48,7 +49,7 @@ func (s *Steps) takeLedger(c *cases.Case) (*loaded, error) {
 func (s *Steps) Forget(c *cases.Case) { s.ledgers.Delete(c.ID) }
 
 func (s *Steps) writePage(c *cases.Case, entries []ledger.Entry) (string, error) {
-	page := fmt.Sprintf("ledger/%03d.json", c.Step.Seq)
+	page := fmt.Sprintf("%s/%03d.json", home.LedgerDir, c.Step.Seq)
 	return page, s.Home.Case(c.ID).WriteJSON(page, entries)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"casework/internal/cases"
 	"casework/internal/home"
+	"casework/internal/talk"
 	"casework/internal/text"
 	"casework/internal/ticket"
 	"casework/internal/writeup"
@@ -25,6 +26,11 @@ func (s *Steps) WriteUp(ctx context.Context, c *cases.Case) (cases.Event, error)
 			return writeup.WithActions(folded, fresh)
 		}
 		return fresh
+	}
+	if old, err := text.ReadFile(folder.Path(home.AnalysisFile)); err == nil {
+		if err := talk.Keep(folder, c, home.AnalysisFile, old); err != nil {
+			return nil, err
+		}
 	}
 	if err := folder.Write(home.AnalysisFile, render(home.AnalysisFile, writeup.Analysis(findings))); err != nil {
 		return nil, err

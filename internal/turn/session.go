@@ -147,7 +147,7 @@ func (s *session) keepConversation() (string, error) {
 	if s.turn.Thread == "" || s.conversation == "" {
 		return "", nil
 	}
-	thread := filepath.Join("conversations", s.turn.Thread)
+	thread := filepath.Join(home.ConversationsDir, s.turn.Thread)
 	older, _ := os.ReadDir(s.folder.Path(thread)) // none, the first time
 	for _, entry := range older {
 		if dir := filepath.Join(thread, entry.Name()); dir != filepath.Dir(s.turn.Resume) {
