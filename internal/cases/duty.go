@@ -51,19 +51,21 @@ func (m *move) endDuty(c *Change) {
 // giveUp leaves the work on an MR to the operator.
 func (m *move) giveUp(c *Change, why string) {
 	if c.Duty.Work == shepherd.AddressReview {
-		why += " The review notes have no answer."
-		c.handled()
+		why += "\n\nThe review notes have no answer."
+		c.MR.Shelved = append(c.MR.Shelved, c.Duty.Notes()...)
 	} else {
 		c.MR.GiveUp(c.Duty.Work)
 	}
-	m.tell(Trouble, "%s needs you. %s", c.Name(), why).URL = c.MR.URL
+	m.tell(Trouble, "%s needs you. %s\n\n`mr resume` has casework try again.", c.Name(), why).URL = c.MR.URL
 	m.endDuty(c)
 }
 
-func (c *Change) handled() {
-	for _, request := range c.Duty.Requests {
-		c.MR.Handled = append(c.MR.Handled, request.ID)
+// Notes returns the ids of the review notes that the duty is about.
+func (d *Duty) Notes() (ids []string) {
+	for _, request := range d.Requests {
+		ids = append(ids, request.ID)
 	}
+	return ids
 }
 
 // Reproduced is the result of Reproduce.
@@ -121,7 +123,7 @@ func (e NotesAnswered) apply(m *move) error {
 	}
 	m.tell(Passed, "Answered %s on %s.", count(len(c.Duty.Requests), "note"), c.Name())
 	m.transcribed(e.Transcript)
-	c.handled()
+	c.MR.Handled = append(c.MR.Handled, c.Duty.Notes()...)
 	m.endDuty(c)
 	return nil
 }

@@ -69,8 +69,8 @@ func (e Looked) apply(m *move) error {
 		if sight, ok := e.Sights[c.Base.Repo]; ok {
 			d = m.weigh(c, sight)
 		}
-		if c.MR.Waiting = d.Soon; d.Soon {
-			m.Watch.LookAt = m.Now.Add(m.Config.Serve.Soon())
+		if next := c.MR.NextLook(m.Now, m.Config.Serve); d.Soon && (m.Watch.LookAt.IsZero() || next.Before(m.Watch.LookAt)) {
+			m.Watch.LookAt = next
 		}
 		switch {
 		case d.Work == shepherd.Nothing || m.Fix.Active() != nil:
@@ -91,7 +91,11 @@ func (e Looked) apply(m *move) error {
 
 func (m *move) weigh(c *Change, sight shepherd.Sight) shepherd.Decision {
 	resolved := c.MR.Resolved
-	d := shepherd.Decide(c.MR, sight, shepherd.Rules{Limits: m.Config.Shepherd, Bots: m.Config.Forges[c.Base.Forge].Bots, Now: m.Now})
+	rules := shepherd.Rules{Limits: m.Config.Shepherd, Bots: m.Config.Forges[c.Base.Forge].Bots, Now: m.Now}
+	if first := m.OpenMRs()[0]; first != c {
+		rules.After = first.Name()
+	}
+	d := shepherd.Decide(c.MR, sight, rules)
 	for _, text := range d.News {
 		m.tell(News, "%s %s", c.Name(), text).URL = c.MR.URL
 	}

@@ -33,8 +33,8 @@ type target struct {
 	next    int // the case to sweep next
 }
 
-// sweepEvery polls, a tenth of a target's merge requests get a look for no reason, for what no poll shows.
-const sweepEvery = 45
+// sweepEvery polls, one of a target's merge requests gets a look for no reason, for what no poll shows.
+const sweepEvery = 15
 
 func (w *forgeWatch) route(mux *http.ServeMux) {
 	for name, settings := range w.Config.Forges {
@@ -114,10 +114,8 @@ func (w *forgeWatch) pollTarget(ctx context.Context, link string, t *target, ids
 		}
 	}
 	if w.Now().Sub(t.swept) >= sweepEvery*every {
-		for range (len(ids) + 9) / 10 {
-			t.next, t.swept = (t.next+1)%len(ids), w.Now()
-			err = errors.Join(err, w.hint(ctx, ids[t.next]))
-		}
+		t.next, t.swept = (t.next+1)%len(ids), w.Now()
+		err = w.hint(ctx, ids[t.next])
 	}
 	head, failure := repo.Clone.RemoteHead(ctx, change.Base.Target)
 	if err := errors.Join(err, failure); err != nil || head == t.head {

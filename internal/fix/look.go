@@ -55,7 +55,11 @@ func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sigh
 	if err := both.Wait(); err != nil || sight.MR.State != forge.Open {
 		return sight, err
 	}
-	if err := errors.Join(unreachable, noTarget); err != nil || sight.Branch == "" {
+	if err := errors.Join(unreachable, noTarget); err != nil {
+		return sight, err
+	}
+	if sight.Branch == "" { // perhaps by a merge that came between the two reads
+		sight.MR, err = repo.Forge.Look(ctx, change.MR.Number)
 		return sight, err
 	}
 	if sight.Branch, err = repo.Clone.Fetch(ctx, sight.Branch); err != nil {
@@ -97,6 +101,8 @@ func (s *Steps) Merge(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		return cases.MergeTried{Refusal: "it is no longer open."}, nil
 	case mr.Head != change.MR.Head:
 		return cases.MergeTried{Refusal: "it has new commits. Look at them, and ask again."}, nil
+	case mr.CI.State == forge.CINone && change.MR.ExpectsCI(s.Now()):
+		return cases.MergeTried{Refusal: "CI has yet to start on its last commit."}, nil
 	case !slices.Contains([]forge.CIState{forge.CIPassed, forge.CINone}, mr.CI.State):
 		return cases.MergeTried{Refusal: "its CI is " + string(mr.CI.State) + ". To merge it all the same, do so on the forge."}, nil
 	}

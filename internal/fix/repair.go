@@ -85,11 +85,7 @@ func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) 
 	if brief.Diff, err = site.Clone.Patch(ctx, fork, change.MR.Head); err != nil {
 		return nil, err
 	}
-	var notes []string
-	for _, request := range duty.Requests {
-		notes = append(notes, request.ID)
-	}
-	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief), func(r report.Repair) error { return r.Answers(notes) })
+	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief), func(r report.Repair) error { return r.Answers(duty.Notes()) })
 	if err != nil {
 		return nil, err
 	}

@@ -14,11 +14,9 @@ import (
 type Rules struct {
 	Limits config.Shepherd
 	Bots   []string // that may set the agent to work
+	After  string   // the MR that has to merge before this one, if any
 	Now    time.Time
 }
-
-// patience is how long to expect CI to show up after a push or a rerun.
-const patience = 5 * time.Minute
 
 type look struct {
 	*Record
@@ -30,7 +28,7 @@ type look struct {
 // Decide brings the record up to date with a sight, and returns what to do. Starting the work is for Begin.
 func Decide(r *Record, s Sight, rules Rules) Decision {
 	l := &look{Record: r, Sight: s, Rules: rules}
-	if !l.observe() || r.Paused {
+	if r.Waiting = false; !l.observe() || r.Paused {
 		return l.Decision
 	}
 	requests := l.requests()
@@ -40,7 +38,7 @@ func Decide(r *Record, s Sight, rules Rules) Decision {
 	}
 	l.ci()
 	l.review(requests)
-	l.readiness(len(requests) > 0)
+	l.readiness(len(requests)+len(r.Shelved) > 0)
 	return l.Decision
 }
 
@@ -87,6 +85,7 @@ func (l *look) observe() bool {
 			l.Resolved++
 		}
 	}
+	l.HasCI = l.HasCI || l.MR.CI.State != forge.CINone
 	l.Soon = l.MR.Head != l.Head // the forge has yet to see the push, so its CI is another commit's
 	return !l.Soon
 }
@@ -101,8 +100,6 @@ func (l *look) once(list *[]string, key, format string, args ...any) {
 func (l *look) forget(keys ...string) {
 	l.Told = slices.DeleteFunc(l.Told, func(key string) bool { return slices.Contains(keys, key) })
 }
-
-func (l *look) fresh() bool { return l.Now.Sub(l.HeadSince) < patience }
 
 func (l *look) want(work Work) bool {
 	if l.Work == Nothing && !l.gaveUp(work) {
@@ -120,17 +117,29 @@ func (l *look) ci() {
 			l.want(MarkReady)
 		}
 	case forge.CIPending:
-		l.Soon = true
+		l.Soon, l.Waiting = true, true
 	case forge.CIFailed:
 		l.failure()
 	case forge.CINone, forge.CIUnknown: // unknown is not failed
-		l.Soon = l.Soon || l.fresh()
+		l.noResult()
+	}
+}
+
+// noResult waits for a while, and then tells of an MR that would otherwise wait for ever.
+func (l *look) noResult() {
+	switch {
+	case l.fresh(l.Now):
+		l.Soon = true
+	case l.MR.CI.State == forge.CIUnknown:
+		l.once(&l.Trouble, "ci unknown "+l.Head, "has no result from CI: %s. casework waits for one.", l.MR.CI.Reason)
+	case l.Record.Draft:
+		l.once(&l.Trouble, "no ci", "stays a draft until CI is green, and no CI has reported on it.")
 	}
 }
 
 func (l *look) failure() {
 	failed := l.MR.CI.Failed
-	if l.fresh() && slices.ContainsFunc(failed, func(j forge.Job) bool { return slices.Contains(l.Rerun, j.ID) }) {
+	if l.fresh(l.Now) && slices.ContainsFunc(failed, func(j forge.Job) bool { return slices.Contains(l.Rerun, j.ID) }) {
 		l.Soon = true // the rerun does not show yet
 		return
 	}
@@ -183,7 +192,7 @@ func (l *look) requests() (requests []Request) {
 			if !own && !l.counts(note.Author) {
 				continue
 			}
-			if !own && !d.Resolved && !slices.Contains(l.Handled, note.ID) && !l.MR.Marked(note.ID) {
+			if !own && !d.Resolved && !l.settled(note.ID) {
 				note.Author.Bot = note.Author.Bot || !note.Author.CanWrite // one that the configuration names
 				requests = append(requests, Request{Note: note, Discussion: d.ID, File: d.File, Line: d.Line, Earlier: slices.Clone(earlier)})
 			}
@@ -191,6 +200,10 @@ func (l *look) requests() (requests []Request) {
 		}
 	}
 	return requests
+}
+
+func (l *look) settled(note string) bool {
+	return slices.Contains(l.Handled, note) || slices.Contains(l.Shelved, note) || l.MR.Marked(note)
 }
 
 func (l *look) review(requests []Request) {
@@ -212,7 +225,7 @@ func (l *look) review(requests []Request) {
 
 func (l *look) readiness(notesWait bool) {
 	// A repository with no CI is as green as it gets, once CI has had time to show up.
-	green := l.MR.CI.State == forge.CIPassed || l.MR.CI.State == forge.CINone && !l.fresh()
+	green := l.MR.CI.State == forge.CIPassed || l.MR.CI.State == forge.CINone && !l.fresh(l.Now)
 	l.Ready = green && l.MR.Approved && !l.MR.Draft && !l.Conflict && l.Work == Nothing
 	if !l.Ready {
 		return
@@ -224,5 +237,9 @@ func (l *look) readiness(notesWait bool) {
 	if notesWait {
 		what += ", though some notes have no answer"
 	}
-	l.once(&l.News, "ready "+l.Head, "%s. It is ready for you to merge.", what)
+	order := ""
+	if l.After != "" {
+		order = ", after " + l.After
+	}
+	l.once(&l.News, "ready "+l.Head, "%s. It is ready for you to merge%s.", what, order)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"casework/internal/config"
 	"casework/internal/forge"
 )
 
@@ -18,8 +19,9 @@ type Record struct {
 	Paused    bool      `json:"paused,omitempty"`
 	// Ready is set while the MR is green and approved.
 	Ready bool `json:"ready,omitempty"`
-	// Waiting is set while only the end of its pipeline, or the like, is awaited.
+	// Waiting is set while only the end of its pipeline is awaited.
 	Waiting bool `json:"waiting,omitempty"`
+	HasCI   bool `json:"has_ci,omitempty"` // some commit of it has had a result
 
 	Used Used `json:"used,omitzero"`
 	// RerunOn is the commit whose failure has been tried locally, and Rerun the jobs that were then started again.
@@ -30,6 +32,7 @@ type Record struct {
 	// GaveUp names the conflict or the failure that is the operator's now.
 	GaveUp   []string `json:"gave_up,omitempty"`
 	Handled  []string `json:"handled,omitempty"`  // notes, by id
+	Shelved  []string `json:"shelved,omitempty"`  // notes whose change could not be made, which are the operator's too
 	Resolved int      `json:"resolved,omitempty"` // discussions
 	Told     []string `json:"told,omitempty"`
 }
@@ -43,7 +46,23 @@ type Used struct {
 }
 
 // Renew gives an MR fresh limits, and another try at whatever was given up.
-func (r *Record) Renew() { r.Paused, r.Used, r.GaveUp, r.Told = false, Used{}, nil, nil }
+func (r *Record) Renew() {
+	r.Paused, r.Used, r.GaveUp, r.Shelved, r.Told = false, Used{}, nil, nil, nil
+}
+
+// patience is how long to expect CI to show up after a push or a rerun.
+const patience = 5 * time.Minute
+
+func (r *Record) fresh(now time.Time) bool { return now.Sub(r.HeadSince) < patience }
+
+// ExpectsCI reports whether a head with no result is only too new to have one.
+func (r *Record) ExpectsCI(now time.Time) bool { return r.HasCI && r.fresh(now) }
+
+// NextLook returns when to look again at something that is under way. The longer it has lasted the rarer the looks, so
+// that a pipeline which waits days for a person costs next to nothing.
+func (r *Record) NextLook(now time.Time, rhythm config.Serve) time.Time {
+	return now.Add(min(max(now.Sub(r.HeadSince)/8, rhythm.Soon()), 15*rhythm.Poll))
+}
 
 // Moved records a new head.
 func (r *Record) Moved(head string, now time.Time) {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 
@@ -206,6 +208,18 @@ func (r *Repo) Report(commit string, result Result) {
 
 // Reruns returns the names of the jobs that were rerun. Each is then pending until the next Report.
 func (r *Repo) Reruns() []string { return r.backend.reruns() }
+
+// Hook gives a fake's repository a pre-receive hook, in shell. An empty one takes every push.
+func (r *Repo) Hook(script string) {
+	r.t.Helper()
+	fake, ok := r.backend.(fakePerson)
+	if !ok {
+		r.t.Fatal("only a fake takes a hook")
+	}
+	hooks := filepath.Join(fake.r.dir, "hooks")
+	check(r.t, os.MkdirAll(hooks, 0o755))
+	check(r.t, os.WriteFile(filepath.Join(hooks, "pre-receive"), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+}
 
 // description is as much of a log as a commit status holds.
 func (r Result) description() string { return r.Log[max(len(r.Log)-2000, 0):] }
