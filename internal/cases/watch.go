@@ -152,6 +152,7 @@ func (e MRAsked) apply(m *move) error {
 	if e.Verb == MergeMR && i > 0 {
 		return fmt.Errorf("%s has to merge first", open[0].Name())
 	}
+	m.makeWay()
 	if m.State == Parked {
 		m.resume()
 	}

@@ -10,8 +10,9 @@ import (
 
 // authorityCode is the part of casework's own source that decides whom it obeys, and what an agent can reach.
 var authorityCode = []string{
-	"internal/agent/", "internal/config/", "internal/desk/", "internal/gateway/", "internal/guard/", "internal/proc/",
-	"internal/sandbox/", "internal/secret/", "internal/slack/",
+	"internal/act/", "internal/agent/", "internal/app/", "internal/cases/operator.go", "internal/command/", "internal/config/",
+	"internal/desk/", "internal/fix/", "internal/forge/", "internal/gateway/", "internal/guard/", "internal/proc/",
+	"internal/sandbox/", "internal/secret/", "internal/shepherd/", "internal/slack/", "internal/turn/", "internal/workspace/",
 }
 
 // Authority refuses what no improvement of casework's own may change: its operators, allowlists and sandbox. A list's
