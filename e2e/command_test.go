@@ -125,7 +125,7 @@ func (p *process) stop(signal os.Signal) result {
 
 // A result is what a command left. With --json, the case's story is on stderr.
 type result struct {
-	t              *testing.T
+	t              testing.TB
 	status         int
 	stdout, stderr string
 }

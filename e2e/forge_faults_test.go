@@ -243,16 +243,16 @@ func TestDaemonServesAndShutsDownCleanly(t *testing.T) {
 
 	hook := func(token, event string) int {
 		status, _ := d.request(http.MethodPost, "/webhooks/work", http.Header{"X-Gitlab-Token": {token}, "X-Gitlab-Event": {event}},
-			fmt.Sprintf(`{"object_kind": %q, "project": {"path_with_namespace": %q}, "object_attributes": {"iid": 1}}`, event, shop.Path))
+			fmt.Sprintf(`{"project": {"path_with_namespace": %q}, "object_attributes": {"iid": 1}}`, shop.Path))
 		return status
 	}
 	m.Close(m.number)
-	equal(t, "a bad signature", hook("guess", "merge_request"), http.StatusUnauthorized)
-	equal(t, "an unknown event", hook(webhookSecret, "eclipse"), http.StatusNoContent)
+	equal(t, "a bad signature", hook("guess", "Merge Request Hook"), http.StatusUnauthorized)
+	equal(t, "an unknown event", hook(webhookSecret, "Eclipse Hook"), http.StatusNoContent)
 	_, metrics := d.get("/metrics")
 	w.has(metrics, `casework_cases{state="in_review"} 1`, `casework_step_seconds_count{result="done",step="push"} 1`, "casework_spent_today_usd 0.0")
 	equal(t, "state", w.json("show", m.c.ID).kase().State, "in_review")
-	equal(t, "a genuine event", hook(webhookSecret, "merge_request"), http.StatusNoContent)
+	equal(t, "a genuine event", hook(webhookSecret, "Merge Request Hook"), http.StatusNoContent)
 	m.awaitEnd("closed")
 	d.toldOnce("closed without a merge")
 	m.hasNoPush()

@@ -16,7 +16,7 @@ var (
 	followUp     = newRole("follow_up", []string{"reply"}, "", says(report.FollowUp{Reply: usualReply}))
 	consolidator = newRole("consolidator", []string{"analysis", "task"}, "", consolidates)
 	checker      = newRole("checker", []string{"problem_gone"}, "", says(checkup()))
-	gapAnalyzer  = newRole("gap_analyzer", []string{"gaps"}, "", says(report.Gaps{Gaps: []report.Gap{}}))
+	gapAnalyzer  = newRole("gap_analyzer", []string{"gaps"}, "Look back over a case", says(report.Gaps{Gaps: []report.Gap{}}))
 	triage       = newRole("triage", []string{"is_ticket"}, "", says(report.Triage{Ticket: true, Reason: "It reports a fault."}))
 )
 

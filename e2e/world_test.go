@@ -20,7 +20,7 @@ import (
 // A world is one user's machine. Every path in it has a space and a letter outside ASCII. Its methods fail the test on
 // any error, and the test also fails if it leaves a process behind.
 type world struct {
-	t     *testing.T
+	t     testing.TB
 	root  string        // holds the rest, and app.log; commands start here
 	home  string        // casework's
 	repo  *gittest.Repo // the shop, with its bug
@@ -35,9 +35,11 @@ type world struct {
 }
 
 // newWorld makes a world, and its test parallel.
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	t.Helper()
-	t.Parallel()
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
 	w := &world{t: t, config: map[string]any{}, scripts: map[*role][]script{}, turns: map[*role][]turn{}}
 	temp, err := os.MkdirTemp("", "world-") //nolint:usetesting // the test's name would show in prompts, and make paths too long for sockets
 	w.check(err)
@@ -186,7 +188,7 @@ func (w *world) lacks(text string, parts ...string) {
 	}
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s = %v, want %v", what, got, want)

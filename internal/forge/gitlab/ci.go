@@ -22,8 +22,11 @@ const (
 
 var failedOnly = &gl.ListJobsOptions{ListOptions: fullPages, Scope: &[]gl.BuildStateValue{gl.Failed}}
 
+// noStats spares GitLab the diff that it would otherwise make for each reading of a commit.
+var noStats = &gl.GetCommitOptions{Stats: new(false)}
+
 func (p *project) Checks(ctx context.Context, branchOrCommit string) (forge.CI, error) {
-	commit, _, err := p.api.Commits.GetCommit(p.path, branchOrCommit, nil, gl.WithContext(ctx))
+	commit, _, err := p.api.Commits.GetCommit(p.path, branchOrCommit, noStats, gl.WithContext(ctx))
 	if err != nil {
 		return forge.CI{}, err
 	}
@@ -40,7 +43,7 @@ func (p *project) headCI(ctx context.Context, mr *gl.MergeRequest) (forge.CI, er
 	current := pipeline != nil && pipeline.SHA == mr.SHA
 	if pipeline != nil && !current && (strings.HasSuffix(pipeline.Ref, "/merge") || strings.HasSuffix(pipeline.Ref, "/train")) {
 		// These run on a commit that merges the head into the target.
-		merge, _, err := p.api.Commits.GetCommit(p.path, pipeline.SHA, nil, gl.WithContext(ctx))
+		merge, _, err := p.api.Commits.GetCommit(p.path, pipeline.SHA, noStats, gl.WithContext(ctx))
 		if err != nil {
 			return adapter.Unreadable(mr.SHA, err)
 		}
