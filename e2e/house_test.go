@@ -58,7 +58,7 @@ func TestBackupOfARunningDaemonIsRestoredAndGoesOn(t *testing.T) {
 	spare.run("restore", backup).exits(0)
 	entries, err := os.ReadDir(spare.home)
 	w.check(err)
-	equal(t, "the restored home", fmt.Sprint(entries), "[d cases/ - casework.db - casework.db.lock - casework.yaml d locks/ d team/]")
+	equal(t, "the restored home", fmt.Sprint(entries), "[d cases/ - casework.db - casework.yaml d locks/ d team/]")
 	w.has(spare.story(id), "Planning the change", "interrupted while reviewing the diff")
 	c := spare.serve().awaitState(id, "fixed")
 	w.has(w.repo.Git("show", c.Branch), fixedLine)
