@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"casework/internal/cases"
 	"casework/internal/engine"
@@ -137,6 +138,34 @@ func (p *pass) take(ctx context.Context, d store.Dossier, from string) error {
 	}
 	delete(p.marks, d.Case.ID)
 	return nil
+}
+
+// Confirm returns an error if a case is about to write to the outside, and another machine has adopted it. So an old
+// owner that has just come online does not act before its next pass. In doubt the case is this machine's.
+func Confirm(ctx context.Context, e *engine.Engine, c *cases.Case) error {
+	outward := []cases.StepKind{cases.PushBranch, cases.Deliver, cases.Answer, cases.MarkReady, cases.Merge, cases.Act}
+	if Off(e.Config) != nil || !slices.Contains(outward, c.Step.Kind) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if owner := otherOwner(ctx, e, c.ID); owner != "" {
+		return cases.Failed{Cause: owner + " has adopted the case", Remedy: "run `casework sync`", Passing: true, Quiet: true}
+	}
+	return nil
+}
+
+func otherOwner(ctx context.Context, e *engine.Engine, id string) string {
+	p, err := open(ctx, e)
+	if err != nil || p.shelves.Fetch(ctx, prefix) != nil {
+		return ""
+	}
+	if s, err := p.shelves.Get(ctx, prefix+id); err == nil && s.Behind {
+		if r, err := p.theirs(ctx, s); err == nil && r.Owner != p.machine {
+			return r.Owner
+		}
+	}
+	return ""
 }
 
 // Adopt makes this machine the owner of the case that name stands for, as the remote has it. It returns that case as it

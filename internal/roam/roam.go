@@ -87,6 +87,14 @@ type pass struct {
 	Outcome
 }
 
+func open(ctx context.Context, e *engine.Engine) (p *pass, err error) {
+	p = &pass{Engine: e, marks: map[string]mark{}}
+	if p.machine, err = shelf.Machine(ctx, e.Home, e.Config.Sync.Machine); err == nil {
+		p.shelves, err = shelf.Open(ctx, root(e.Home).Path("git"), e.Config.Sync.Remote)
+	}
+	return p, err
+}
+
 func run(ctx context.Context, e *engine.Engine, begun func(), do func(*pass) error) (Outcome, error) {
 	if err := Off(e.Config); err != nil {
 		return Outcome{}, err
@@ -97,11 +105,8 @@ func run(ctx context.Context, e *engine.Engine, begun func(), do func(*pass) err
 	}
 	defer unlock()
 	begun()
-	p := &pass{Engine: e, marks: map[string]mark{}}
-	if p.machine, err = shelf.Machine(ctx, e.Home, e.Config.Sync.Machine); err != nil {
-		return Outcome{}, err
-	}
-	if p.shelves, err = shelf.Open(ctx, root(e.Home).Path("git"), e.Config.Sync.Remote); err != nil {
+	p, err := open(ctx, e)
+	if err != nil {
 		return Outcome{}, err
 	}
 	_ = root(e.Home).ReadJSON(marksFile, &p.marks)
