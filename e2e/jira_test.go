@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"casework/internal/forge"
+	"casework/internal/report"
+	"casework/internal/testkit/jiratest"
+)
+
+func TestJiraTask(t *testing.T) {
+	for name, start := range map[string]func(testing.TB) *jiratest.Server{"Cloud": jiratest.Cloud, "DataCenter": jiratest.DataCenter} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			s := w.newSaga(forge.GitLab)
+			o, tracker := s.office, start(t)
+			w.configure("jira: {url: %q, email: %q, token: %s}\nprojects: {shop: {jira_prefixes: [PAY], repos: {shop: {title: '{jira} {title}'}}}, other: {}}\ndefault_project: other",
+				tracker.URL, tracker.Email, jiratest.Token)
+			tracker.AddUser(jiratest.User{ID: "payments", Name: "Payments Team", Email: "payments@example.com"})
+			for _, key := range []string{"PAY-1", "PAY-2", "PAY-3", "PAY-4"} {
+				tracker.Add(jiratest.Issue{Key: key, Summary: "Mend the discount", Description: ticket,
+					Comments: []jiratest.Comment{{Author: "Support", Text: "It began on Tuesday."}}})
+			}
+			o.serve()
+
+			o.order(onDuty, "task PAY-9", "not found")
+			o.order(onDuty, "task <"+tracker.URL+"/browse/PAY-1|PAY-1>", "Opened the case")
+			asked := o.awaitCase(onDuty, "PAY-1 Mend the discount")
+			w.has(asked.analysis.Text, "Plan, at 90%", plan().Design.Approach, testFile)
+			w.has(w.prompts(asked.id, planner), ticket, "It began on Tuesday.")
+			equal(t, "merge requests before approval", len(s.repo.MRs()), 0)
+			o.Press(onDuty, asked.analysis, "Approve")
+			o.await("the first merge request", under(asked.status), saying("Opened shop!"))
+
+			auto := o.order(onDuty, "Admin: task pay-2 —auto", "Opened the case")
+			o.await("the second merge request", after(auto), saying("Opened shop!"))
+			equal(t, "questions with --auto", len(o.sent(after(auto), offering("Approve"))), 0)
+			w.has(s.repo.mr().Title, "PAY-2")
+
+			concludes := func(confidence int) {
+				w.standInSays(investigator, diagnosisWith(func(r *report.Report) {
+					r.Confidence, r.Actions = confidence, []report.Action{
+						{Kind: report.JiraComment, Description: "The limit is left out. [~payments]", CausalLink: "N1"},
+						{Kind: report.JiraAssign, Description: "It is theirs", Value: "payments@example.com"},
+						{Kind: report.JiraTransition, Description: "Work has begun", Value: "In Progress"},
+					}
+				}))
+			}
+			acted := func(c slackCase, key string) {
+				o.await("the last action on "+key, under(c.status), saying("Moved "+key+" to In Progress"))
+				issue := tracker.Issue(key)
+				equal(t, "comments on "+key, len(issue.Comments), 2)
+				equal(t, "what came alive in the comment", len(issue.Comments[1].Active), 0)
+				equal(t, "the assignee and status of "+key, issue.Assignee+", "+issue.Status, "payments, In Progress")
+			}
+			concludes(95)
+			tracker.FailNext(http.MethodPost, jiratest.ReplyLost)
+			acted(o.report("What is wrong in PAY-3?"), "PAY-3")
+
+			concludes(94)
+			drafted := o.report("What is wrong in PAY-4?")
+			w.has(drafted.analysis.Text, "Jira comment: The limit is left out.", "Jira transition In Progress")
+			o.awaitStatus(drafted, "It is awaiting approval")
+			equal(t, "comments before approval", len(tracker.Issue("PAY-4").Comments), 1)
+			o.Reply(onDuty, drafted.status, "yes please")
+			acted(drafted, "PAY-4")
+		})
+	}
+}
