@@ -62,7 +62,7 @@ func TestGapToPullRequest(t *testing.T) {
 	team := w.hostTeam(gittest.Files{"shop/SOP.md": teamSOP, "casework.yaml": "operators: [U1]\n"})
 	w.repo.Git("reset", "--hard", "HEAD~")
 	w.configureShop("")
-	w.configure("{projects: {shop: {sop: shop/SOP.md}}, self_improve: {idle: 300ms}, serve: {poll: 2s}}")
+	w.configure("{projects: {shop: {sop: shop/SOP.md}}, self_improve: {idle: 300ms}}")
 	past, d := w.past(), w.serve()
 	c := w.investigate().exits(0).kase()
 	awaitLesson := func(want string) (proposal string) {
@@ -158,7 +158,7 @@ func promptsAreMeasured(t *testing.T) {
 
 func TestSOPSuggestion(t *testing.T) {
 	w := newWorld(t)
-	w.configure("{projects: {shop: {}, bank: {}}, serve: {poll: 200ms}}")
+	w.configure("{projects: {shop: {}, bank: {}}}")
 	w.on(implementer, improves(adds(newRule, "bank/SOP.md")))
 	past, added := w.past(), 0
 	add := func(project string, n int, objections ...string) {

@@ -17,8 +17,13 @@ type past struct {
 	w *world
 }
 
+// learns turns on the learning, which other worlds do without.
+func (w *world) learns() { w.configure("self_improve: {off: false}") }
+
+// past opens the database, and has the world learn.
 func (w *world) past() past {
 	w.t.Helper()
+	w.learns()
 	s, err := store.Open(w.t.Context(), home.Home(w.home).Database())
 	w.check(err)
 	w.t.Cleanup(s.Close)

@@ -15,6 +15,7 @@ import (
 
 func TestAsk(t *testing.T) {
 	w := newWorld(t)
+	w.learns()
 	c := w.investigate().exits(0).kase()
 	ask := func(question string) struct{ Reply, State, Message string } {
 		return decode[struct{ Reply, State, Message string }](w.json("ask", c.ID, question).exits(0))

@@ -142,5 +142,8 @@ func (s *Steps) writePatch(ctx context.Context, c *cases.Case, holder string) er
 	if err != nil {
 		return err
 	}
+	if err := s.Engine.FetchFiles(ctx, holder); err != nil {
+		return err
+	}
 	return s.Home.Case(holder).Write(PatchFile, change.Edit.Title+"\n\n"+change.Edit.Description+"\n\n"+patch)
 }
