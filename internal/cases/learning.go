@@ -71,6 +71,20 @@ func (m *move) makeWay() {
 	}
 }
 
+// hurry puts the learning that an operator waits for ahead of the other work that is due.
+func (m *move) hurry() {
+	if !m.Learning.Asked {
+		return
+	}
+	switch m.makeWay(); {
+	case m.Busy() || m.unheard():
+	case m.Learning.Due:
+		m.run(FindGaps)
+	default:
+		m.run(Finalize)
+	}
+}
+
 // GapsFound is the result of FindGaps.
 type GapsFound struct {
 	Gaps    []report.Gap // all that now stand
@@ -83,6 +97,7 @@ func (e GapsFound) apply(m *move) error {
 	l.Due, l.Read, l.Gaps = false, e.Read, e.Gaps
 	l.Reports++
 	m.tell(Progress, "Gap report %d: %s kept, %d dropped.", l.Reports, count(len(e.Gaps), "gap"), e.Dropped)
+	m.hurry()
 	return nil
 }
 
@@ -99,12 +114,12 @@ func (FinalizeAsked) apply(m *move) error {
 		return fmt.Errorf("the case is %s; finalize it once it has a result", m.State)
 	default:
 		l.Asked, l.Due, m.Requested = true, l.Due || l.Unread(), true
-		m.makeWay()
 		if m.overBudget() {
 			m.BudgetFrom = m.CostUSD
 		}
 		delete(m.Snags, FindGaps)
 		delete(m.Snags, Finalize)
+		m.hurry()
 		return nil
 	}
 }
@@ -119,6 +134,7 @@ func (e Finalized) apply(m *move) error {
 	l := &m.Learning
 	if e.Unread {
 		l.Due = true
+		m.hurry()
 		return nil
 	}
 	kind := Progress
