@@ -64,7 +64,7 @@ func TestRewordedTickets(t *testing.T) {
 			}
 		}
 		t.Logf("%d of %d repeats have their case among the first three", found, len(recalltest.Incidents))
-		if found < 15 {
+		if found < 20 {
 			t.Error("that is fewer than before")
 		}
 	})

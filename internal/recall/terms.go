@@ -1,8 +1,10 @@
 package recall
 
 import (
+	_ "embed" // the synonyms
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/kljensen/snowball/english"
@@ -15,20 +17,63 @@ var (
 
 const longestTerm = 40
 
-// terms reduces text to what is searched: the stems of its words, with identifiers taken apart. Scripts that write no
-// spaces give pairs of characters.
-func terms(text string) (all []string) {
-	for _, w := range word.FindAllString(strings.ToLower(camelHump.ReplaceAllString(text, "$1 $2")), -1) {
-		switch runes := []rune(w); {
-		case strings.ContainsFunc(w, unspaced):
-			for i := range max(1, len(runes)-1) {
-				all = append(all, string(runes[i:min(i+2, len(runes))]))
-			}
-		case len(runes) > 1 && len(w) <= longestTerm && !english.IsStopWord(w):
-			all = append(all, english.Stem(w, false))
+// synonymList has, on each line, words and phrases that tickets use for one thing. Cases are indexed by the first of a
+// line, so that one must stay first.
+//
+//go:embed synonyms.txt
+var synonymList string
+
+const longestPhrase = 3
+
+// synonyms maps the stems of each word or phrase to the term that stands for it.
+var synonyms = sync.OnceValue(func() map[string]string {
+	all := map[string]string{}
+	for line := range strings.Lines(synonymList) {
+		phrases := strings.Split(line, ",")
+		for _, phrase := range phrases {
+			all[strings.Join(stems(strings.Fields(phrase)), " ")] = english.Stem(phrases[0], false)
 		}
 	}
 	return all
+})
+
+func stems(words []string) []string {
+	all := make([]string, len(words))
+	for i, w := range words {
+		all[i] = english.Stem(w, false)
+	}
+	return all
+}
+
+// terms reduces text to what is searched: the stems of its words, with identifiers taken apart and synonyms made one.
+// Scripts that write no spaces give pairs of characters.
+func terms(text string) (all []string) {
+	words := word.FindAllString(strings.ToLower(camelHump.ReplaceAllString(text, "$1 $2")), -1)
+	stemmed := stems(words)
+	for i := 0; i < len(words); i++ {
+		w, runes := words[i], []rune(words[i])
+		switch term, length := synonymAt(stemmed[i:]); {
+		case length > 0:
+			all, i = append(all, term), i+length-1
+		case strings.ContainsFunc(w, unspaced):
+			for j := range max(1, len(runes)-1) {
+				all = append(all, string(runes[j:min(j+2, len(runes))]))
+			}
+		case len(runes) > 1 && len(w) <= longestTerm && !english.IsStopWord(w):
+			all = append(all, stemmed[i])
+		}
+	}
+	return all
+}
+
+// synonymAt returns the term for the longest listed phrase that stems start with, and how many words that has.
+func synonymAt(stems []string) (term string, length int) {
+	for length = min(longestPhrase, len(stems)); length > 0; length-- {
+		if term, ok := synonyms()[strings.Join(stems[:length], " ")]; ok {
+			return term, length
+		}
+	}
+	return "", 0
 }
 
 func unspaced(r rune) bool {

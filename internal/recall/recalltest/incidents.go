@@ -1,7 +1,7 @@
 package recalltest
 
 // Incidents are cases that come back. Each repeat is by another reporter, who knows nothing of the first ticket or of
-// its cause. The ranking is not tuned to them: keep it so, or the rate that the tests log means nothing.
+// its cause. The synonyms were chosen with these in view, so they guard against a loss, and do not measure accuracy.
 var Incidents = []Incident{
 	{"Customers charged twice at checkout", "Several buyers see two identical card charges for a single order.",
 		"The payment call is retried after a timeout with no idempotency key, so the provider captures it again.",

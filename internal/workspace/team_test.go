@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"casework/internal/config"
+	"casework/internal/home"
+	"casework/internal/testkit/gittest"
+)
+
+func TestTeamsRepositoryIsFollowed(t *testing.T) {
+	h, err := home.At(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	repo, local := gittest.New(t, gittest.Files{"README.md": "Ours."}), gittest.At(t, t.TempDir())
+	local.Write(gittest.Files{"ours/SOP.md": "local"})
+	cfg := config.Default()
+	cfg.Dir, cfg.SelfImprove.Repo.URL = local.Dir, repo.Dir
+	cfg.Projects = map[string]config.Project{"shop": {SOP: filepath.Join(local.Dir, "ours/SOP.md")}}
+	w := New(h, &cfg)
+	follow := func(maxAge time.Duration, reached bool, want string) {
+		t.Helper()
+		if err := w.FollowTeam(t.Context(), maxAge); (err == nil) != reached {
+			t.Errorf("following gives %v", err)
+		}
+		if got, err := Document(w.Team("shop").SOP, "built in"); got != want {
+			t.Errorf("the SOP is %q (%v), want %q", got, err, want)
+		}
+	}
+
+	follow(0, true, "local")
+	repo.Commit("Add the SOP", gittest.Files{"ours/SOP.md": "merged", "shop/KNOWLEDGE-BASE.md": "# Known"})
+	follow(time.Hour, true, "local")
+	follow(0, true, "merged")
+	if w.Team("shop").KB == "" || w.Team("bank") != (TeamFiles{}) {
+		t.Errorf("the shop has %+v, and the bank %+v", w.Team("shop"), w.Team("bank"))
+	}
+	if err := os.RemoveAll(repo.Dir); err != nil {
+		t.Fatal(err)
+	}
+	follow(0, false, "merged")
+}
