@@ -1,8 +1,11 @@
 package codex
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +54,21 @@ func TestTurn(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(r.req.RunDir); len(left) != 2 {
 		t.Errorf("the run left %v, want its events and conversation", left)
+	}
+}
+
+func TestModelSeesAPicture(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, model.Script(model.Read("shot.png"), answer))
+	var shot bytes.Buffer
+	if err := errors.Join(
+		png.Encode(&shot, image.NewGray(image.Rect(0, 0, 8, 8))), os.WriteFile(filepath.Join(r.req.Dir, "shot.png"), shot.Bytes(), 0o600),
+	); err != nil {
+		t.Fatal(err)
+	}
+	r.succeed()
+	if len(r.calls) != 1 || !r.calls[0].Image || !strings.Contains(string(r.model.Last().Raw), "data:image/png;base64,") {
+		t.Errorf("calls = %+v, and the model saw %+v", r.calls, r.model.Last().Results)
 	}
 }
 

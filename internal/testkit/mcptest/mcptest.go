@@ -45,7 +45,7 @@ type Server struct {
 type client struct{ secret, redirect string }
 
 // New starts a server that ends with the test.
-func New(t *testing.T) *Server {
+func New(t testing.TB) *Server {
 	s := &Server{clients: map[string]client{}, codes: map[string]url.Values{}, access: map[string]bool{}, refresh: map[string]bool{}}
 	s.Lifetime.Store(3600)
 	mux := http.NewServeMux()
@@ -100,7 +100,7 @@ func (s *Server) Revoke() {
 }
 
 // Agree opens the authorization page, and returns the address to which it sends the browser.
-func Agree(t *testing.T, page string) string {
+func Agree(t testing.TB, page string) string {
 	t.Helper()
 	browser := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := browser.Get(page)

@@ -3,8 +3,11 @@ package files
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
+
+	"casework/internal/gateway"
 )
 
 type readInput struct {
@@ -13,7 +16,7 @@ type readInput struct {
 	Limit  int    `json:"limit,omitempty" jsonschema:"how many lines to show"`
 }
 
-func (f folders) read(_ context.Context, in readInput) (string, error) {
+func (f folders) read(ctx context.Context, in readInput) (string, error) {
 	root, name, err := f.locate(in.File)
 	if err != nil {
 		return "", err
@@ -28,7 +31,14 @@ func (f folders) read(_ context.Context, in readInput) (string, error) {
 	lines, head := scan(file, nil)
 	switch kind := http.DetectContentType(head); {
 	case isBinary(head) && strings.HasPrefix(kind, "image/"):
-		return "", fmt.Errorf("%s is a picture, which this agent cannot be shown; say so if it matters", in.File)
+		picture, err := io.ReadAll(io.NewSectionReader(file, 0, gateway.MaxPictureBytes+1))
+		if err == nil {
+			err = gateway.ShowPicture(ctx, picture)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s is a picture that cannot be shown: %w; say so if it matters", in.File, err)
+		}
+		return "(a picture)", nil
 	case isBinary(head):
 		return "", fmt.Errorf("%s is not text (%s); Grep finds any text in it", in.File, kind)
 	}
