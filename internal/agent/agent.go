@@ -83,6 +83,7 @@ type Request struct {
 
 	BudgetUSD float64       // the run stops once it has spent this; 0 for no limit
 	Silence   time.Duration // the run stops after this long without an event; 0 for no limit
+	Memory    uint64        // in bytes, where the system can enforce it; 0 for no limit
 	// OnCall is told of each call of the agent's own tools, in order, once it has its result. It may be nil.
 	// The gateway records its calls itself, perhaps at the same moment. Output is as the model saw it, not scrubbed.
 	OnCall func(Call)

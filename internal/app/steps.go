@@ -9,6 +9,7 @@ import (
 	"casework/internal/fix"
 	"casework/internal/investigate"
 	"casework/internal/learn"
+	"casework/internal/roam"
 	"casework/internal/talk"
 )
 
@@ -69,6 +70,9 @@ func (a *App) work(ctx context.Context, c *cases.Case) (event cases.Event, err e
 			a.OnStep(kind, time.Since(start), err)
 		}
 	}()
+	if err := roam.Confirm(ctx, a.Engine, c); err != nil {
+		return nil, err
+	}
 	if kind != cases.Look {
 		if err := a.Runner.Settle(ctx, c); err != nil {
 			return nil, err

@@ -92,6 +92,7 @@ func (l Limits) check(c checker) {
 	c.in("case_usd").positive(l.CaseUSD)
 	c.in("day_usd").positive(l.DayUSD)
 	c.in("agents").positive(float64(l.Agents))
+	c.in("agent_memory").require(l.AgentMemory == "0" || l.AgentBytes() >= 500e6, "must be a size of 500MB or more, such as 4GiB, or 0 for no limit")
 	c.in("silence").duration(l.Silence)
 	c.in("cases_per_hour").count(l.CasesPerHour)
 }

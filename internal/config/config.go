@@ -4,6 +4,8 @@ package config
 import (
 	"cmp"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Config is the whole of casework.yaml.
@@ -76,8 +78,16 @@ type Limits struct {
 	DayUSD  float64       `yaml:"day_usd"`
 	Agents  int           `yaml:"agents"`  // at once
 	Silence time.Duration `yaml:"silence"` // an agent that shows nothing for this long is stopped
+	// AgentMemory is for each agent's processes together, such as 4GiB, or 0 for no limit. It takes systemd.
+	AgentMemory string `yaml:"agent_memory"`
 	// CasesPerHour is how many cases a project opens with no operator asking.
 	CasesPerHour int `yaml:"cases_per_hour"`
+}
+
+// AgentBytes returns AgentMemory as a number, or 0 if it is none.
+func (l Limits) AgentBytes() uint64 {
+	n, _ := humanize.ParseBytes(l.AgentMemory) // the checks report it
+	return n
 }
 
 // Loop sizes a gated loop.
@@ -163,7 +173,7 @@ func Default() Config {
 		Retention:     90 * 24 * time.Hour,
 		Watchdog:      10 * time.Minute,
 		Sandbox:       "on",
-		Limits:        Limits{CaseUSD: 30, DayUSD: 200, Agents: 4, Silence: 10 * time.Minute, CasesPerHour: 10},
+		Limits:        Limits{CaseUSD: 30, DayUSD: 200, Agents: 4, AgentMemory: "4GiB", Silence: 10 * time.Minute, CasesPerHour: 10},
 		Investigation: Loop{Rounds: 20, Time: 50 * time.Minute, Confidence: 70, Forces: 3, StallAfter: 2, Drop: 10},
 		TaskAnalysis:  Loop{Rounds: 8, Time: 20 * time.Minute, Confidence: 65, Forces: 3, StallAfter: 2, Drop: 10},
 		Implementation: Implementation{

@@ -49,6 +49,8 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 	mux.Handle("GET /metrics", d.metrics())
 	forges.route(mux)
 	front.Route(mux)
+	tools := watchdog.New(a, listener.Addr().String())
+	tools.Route(mux)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute}
 	handlers := front.Handlers()
 	handlers[app.Announcements] = d.announce
@@ -67,7 +69,7 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 		return nil
 	})
 	run(func() { front.Run(ctx) })
-	run(func() { watchdog.Run(ctx, a) })
+	run(func() { tools.Run(ctx) })
 	run(func() { d.pumpSignals(ctx, handlers) })
 	run(func() { d.pumpOutbox(ctx) })
 	run(func() { d.lead(ctx, "poll the forges", a.Config.Serve.Poll, &forges.pushed, forges.poll) })

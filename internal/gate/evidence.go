@@ -3,6 +3,7 @@ package gate
 import (
 	"slices"
 
+	"casework/internal/config"
 	"casework/internal/ledger"
 	"casework/internal/report"
 )
@@ -34,6 +35,31 @@ func checkCitations(r *round) {
 }
 
 func (r *round) verified(id string) bool { return r.Verdicts[id].Verified }
+
+// DownServers returns Input.Down. What a round saw has a failed call, under the server's own name, for each.
+func DownServers(seen []ledger.Entry, project config.Project) (down []string) {
+	for _, entry := range seen {
+		if _, ok := project.MCP[entry.Tool]; ok && entry.Failed && len(entry.Input) == 0 {
+			down = append(down, entry.Tool)
+		}
+	}
+	return down
+}
+
+// listDownServers is the part of G2 that needs no model: a server that the round ran without is an unchecked source.
+func listDownServers(r *round) {
+	for _, server := range r.in.Down {
+		name := "MCP server " + server
+		if slices.ContainsFunc(r.Report.UncheckedSources, func(s report.Source) bool { return names(s.Name, server) }) {
+			continue
+		}
+		r.Report.UncheckedSources = append(r.Report.UncheckedSources, report.Source{
+			Name: name, Access: report.Errored, Impact: "Unknown: it could not be reached, so nothing that it holds was seen.",
+		})
+		r.note("G2", name, "%q could not be reached, and has been added to the unchecked sources. Keep it there, and say how "+
+			"it could change the conclusion.", name)
+	}
+}
 
 // describeSources is G2. A source with no valid status counts as not tried, or saying nothing would be the cheap way.
 func describeSources(r *round) {

@@ -22,6 +22,7 @@ type Input struct {
 	Slate    report.Slate
 	Ledger   *ledger.Ledger // TaskAnalysis needs none
 	Tools    []string       // the gateway's tools that the agent may call
+	Down     []string       // the MCP servers that this round ran without
 	Config   config.Gates
 }
 
@@ -61,7 +62,7 @@ type Set []func(*round)
 // The sets. P7 belongs to both, and runs in Reviewed.
 var (
 	Investigation = Set{
-		checkCitations, restoreVanished, describeSources, checkAccess, // these correct the report, so they come first
+		checkCitations, listDownServers, restoreVanished, describeSources, checkAccess, // these correct the report, so they come first
 		confidenceAgainstQuestions, unregisteredTension, placeholderProblems,
 		unverifiableFixes, fixBeforeScope, uncheckedQueries,
 		confidenceCeiling, pendingProblems, noAssumptions, untreatedRoot, pinContext,

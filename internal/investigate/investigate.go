@@ -78,6 +78,7 @@ func (s *Steps) Round(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	s.ledgers.Store(c.ID, book)
 
 	input := gate.Input{Report: reply.Answer, Previous: inv.Result, Slate: *inv.Slate, Ledger: book.Ledger, Config: s.Config.Gates}
+	input.Down = gate.DownServers(seen, s.Config.Projects[c.Project])
 	for _, tool := range view.Tools {
 		input.Tools = append(input.Tools, tool.Name)
 	}

@@ -72,6 +72,7 @@ func Case(folder home.Folder, c *cases.Case, cfg *config.Config) (Replay, error)
 		book.Add(recorded.seen...)
 		result := gate.Evaluate(gate.Investigation, gate.Input{
 			Report: recorded.report, Previous: previous, Slate: *c.Investigation.Slate, Ledger: book, Tools: tools, Config: cfg.Gates,
+			Down: gate.DownServers(recorded.seen, cfg.Projects[c.Project]),
 		})
 		var d loop.Decision
 		state, d = loop.AfterRound(state, pipeline, result, 0, false)

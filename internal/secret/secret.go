@@ -76,20 +76,30 @@ func Register(values ...string) {
 	registered.Lock()
 	defer registered.Unlock()
 	for _, v := range values {
-		v = strings.TrimSpace(v)
-		if _, err := strconv.ParseFloat(v, 64); err == nil || len(v) < 8 {
-			continue
-		}
-		inJSON, _ := json.Marshal(v) // a string always encodes
-		quoted := strconv.Quote(v)
-		for _, form := range []string{
-			v, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], url.QueryEscape(v), url.PathEscape(v),
-		} {
+		for _, form := range formsOf(v) {
 			if !slices.Contains(registered.forms, form) {
 				registered.forms = append(registered.forms, form)
 			}
 		}
 	}
+}
+
+// Forget undoes Register for a token that has been replaced, so that a daemon does not search for ever more of them.
+func Forget(value string) {
+	registered.Lock()
+	defer registered.Unlock()
+	forms := formsOf(value)
+	registered.forms = slices.DeleteFunc(slices.Clone(registered.forms), func(form string) bool { return slices.Contains(forms, form) })
+}
+
+func formsOf(v string) []string {
+	v = strings.TrimSpace(v)
+	if _, err := strconv.ParseFloat(v, 64); err == nil || len(v) < 8 {
+		return nil
+	}
+	inJSON, _ := json.Marshal(v) // a string always encodes
+	quoted := strconv.Quote(v)
+	return []string{v, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], url.QueryEscape(v), url.PathEscape(v)}
 }
 
 func registeredSpans(text string) []span {

@@ -45,7 +45,8 @@ func (r *Runner) open(ctx context.Context, c *cases.Case, t Turn, schema json.Ra
 	}
 	s := &session{Runner: r, c: c, turn: t, folder: r.Home.Case(c.ID)}
 	s.request = agent.Request{
-		Role: t.Role, System: system, Schema: schema, Access: t.Access, Silence: r.Config.Limits.Silence, OnCall: s.onCall,
+		Role: t.Role, System: system, Schema: schema, Access: t.Access, OnCall: s.onCall,
+		Silence: r.Config.Limits.Silence, Memory: r.Config.Limits.AgentBytes(),
 	}
 	if len(t.Dirs) > 0 {
 		s.request.Dir, s.request.ReadDirs = t.Dirs[0], t.Dirs[1:]

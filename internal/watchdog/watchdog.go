@@ -72,9 +72,6 @@ func (d *Watchdog) Run(ctx context.Context) {
 	all.Wait()
 }
 
-// Run watches with no sign-in links.
-func Run(ctx context.Context, a *app.App) { New(a, "").Run(ctx) }
-
 func (w *watch) check(ctx context.Context) error {
 	var found finding
 	if err := w.server.Probe(ctx); ctx.Err() != nil {

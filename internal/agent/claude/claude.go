@@ -66,7 +66,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
 	var stderr proc.Tail
 	cmd.Stderr = &stderr
 	s := newStream(req, events, stop)
-	exit := vendor.Execute(running, cmd, s.follower())
+	exit := vendor.Execute(running, cmd, req.Memory, s.follower())
 	tidy(cmd.Env, req.RunDir, conversation)
 
 	result := agent.Result{Words: strings.Join(s.words, "\n\n")}

@@ -106,7 +106,7 @@ func (c cli) turn(ctx context.Context, req agent.Request, servers map[string]*ag
 	defer stdin.Close()
 	s := &stream{req: req, shape: shape, servers: servers, stdin: stdin, log: events, stop: stop, pending: map[string]bool{}}
 	s.begin()
-	exit := vendor.Execute(running, cmd, headless.Follower{Take: s.take, InGateway: s.inGateway, Silence: req.Silence, Stop: stop})
+	exit := vendor.Execute(running, cmd, req.Memory, headless.Follower{Take: s.take, InGateway: s.inGateway, Silence: req.Silence, Stop: stop})
 
 	conversation, unkept := keepConversation(req.RunDir)
 	result.CostUSD = spent(req.RunDir)

@@ -108,7 +108,7 @@ type Follower struct {
 
 // Execute runs cmd, whose context is ctx, and gives f every line to the end, also after Stop. The pipe is our own,
 // because os/exec would drop what a slow Take had left unread when the process ended.
-func (c CLI) Execute(ctx context.Context, cmd *exec.Cmd, f Follower) error {
+func (c CLI) Execute(ctx context.Context, cmd *exec.Cmd, memory uint64, f Follower) error {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (c CLI) Execute(ctx context.Context, cmd *exec.Cmd, f Follower) error {
 	exit := make(chan error, 1)
 	go func() {
 		defer w.Close()
-		exit <- proc.Run(cmd, Grace)
+		exit <- proc.RunWithin(cmd, Grace, memory)
 	}()
 	c.Follow(r, f)
 	return <-exit

@@ -37,6 +37,7 @@ Limits:
   day_usd: {about: "US dollars that all cases may spend in a day."}
   agents: {about: "Agents that run at once."}
   silence: {about: "An agent that shows nothing for this long is stopped."}
+  agent_memory: {about: "Memory for each agent's processes together, or `0` for no limit. It holds only where systemd runs."}
   cases_per_hour: {about: "Cases that a project opens in an hour with no operator asking."}
 Loop:
   rounds: {about: "The most rounds."}
