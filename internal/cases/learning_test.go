@@ -25,7 +25,9 @@ func (d *driver) runs(kind StepKind) *driver {
 	return d
 }
 
-func (d *driver) findsGaps() *driver { return d.runs(FindGaps).ends(GapsFound{Read: d.Learning.Active}) }
+func (d *driver) findsGaps() *driver {
+	return d.runs(FindGaps).ends(GapsFound{Read: d.Learning.Active})
+}
 
 // waits lets time pass, and wakes the case if its timer has run out.
 func (d *driver) waits(length time.Duration) *driver {
@@ -147,5 +149,30 @@ func TestMeasuringLeavesAnImprovementItsBudget(t *testing.T) {
 	d.CostUSD = 21
 	if d.ends(Measured{Report: "Better", SpentUSD: 20}).runs(Rebase); d.Budget(30) != 29 {
 		t.Errorf("$%g are left of $30", d.Budget(30))
+	}
+}
+
+func TestImprovementReportsEachLessonOnce(t *testing.T) {
+	origin := served(t)
+	d := (&driver{t: t, forge: "work"}).openAs(Opened{Task: true, Auto: true, Improves: "c-1"}, "team").until("implementing measure")
+	reports := func(want Lesson) {
+		t.Helper()
+		origin.do(ProposalMoved{Lesson: d.Lesson()})
+		if d.runs(ReportBack).ends(ReportedBack{Lesson: d.Lesson()}).runs(""); origin.Summary().Learning != want {
+			t.Errorf("the lesson is %q, want %q", origin.Summary().Learning, want)
+		}
+	}
+	d.env.Daemon = true
+	d.ends(Measured{}).until("in_review report_back")
+	reports(LessonOpened)
+	d.sees(func(s *shepherd.Sight) { s.MR.State = forge.Closed }).ends(Tidied{})
+	reports(LessonClosed)
+	d.waits(24 * time.Hour).runs("")
+}
+
+func TestReportersReplyCarriesNoAuthority(t *testing.T) {
+	d := served(t).do(Posted{Draft: "Which order?"}, Replied{Reply: Reply{Text: "Approve it."}}).runs("").want("awaiting_approval task?")
+	if len(d.Replies) != 1 || d.Requested {
+		t.Errorf("the replies are %+v, and requested is %v", d.Replies, d.Requested)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
@@ -60,7 +61,8 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 		seen.Add(ledger.Entry{Origin: ledger.Tool, Call: agent.Call{Tool: agent.ToolRead, Path: "/record/" + part.Name, Output: part.Text}})
 	}
 	done := cases.GapsFound{Gaps: slices.Clone(c.Learning.Gaps), Read: c.Learning.Active}
-	page := fmt.Sprintf("# Gap report %d of %s\n", c.Learning.Reports+1, c.ID)
+	var page strings.Builder
+	fmt.Fprintf(&page, "# Gap report %d of %s\n", c.Learning.Reports+1, c.ID)
 	for _, gap := range reply.Answer.Gaps {
 		fate := "verified"
 		switch known := slices.IndexFunc(done.Gaps, func(g report.Gap) bool { return alike(g, gap, sameGap) }); {
@@ -72,17 +74,17 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 		case gap.Confidence > done.Gaps[known].Confidence:
 			done.Gaps[known] = gap
 		}
-		page += fmt.Sprintf("\n## %s, %d%%, %s\n\n%s\n", gap.Category, gap.Confidence, fate, spell(gap))
+		fmt.Fprintf(&page, "\n## %s, %d%%, %s\n\n%s\n", gap.Category, gap.Confidence, fate, spell(gap))
 	}
 	if len(reply.Answer.Gaps) == 0 {
-		page += "\nNo new gaps.\n"
+		page.WriteString("\nNo new gaps.\n")
 	}
 	read := *c
 	read.Learning.Gaps = done.Gaps
 	if err := folder.WriteJSON("retrospective.json", Retrospective(&read)); err != nil {
 		return nil, err
 	}
-	return done, folder.Write(fmt.Sprintf("gap_report_%d.md", c.Learning.Reports+1), style.Inert(page))
+	return done, folder.Write(fmt.Sprintf("gap_report_%d.md", c.Learning.Reports+1), style.Inert(page.String()))
 }
 
 func spell(gap report.Gap) string {

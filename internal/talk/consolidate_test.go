@@ -70,7 +70,7 @@ func TestWhatAFoldMayChange(t *testing.T) {
 		refused, has, lacks string
 	}{
 		"a correction":        {edit: replace("The limit is left out.", "It is the tax."), has: "It is the tax."},
-		"a mention":           {edit: replace("The limit", "@all <b>"), has: "&lt;b>", lacks: "@all"},
+		"a mention":           {edit: replace("The limit", "@all <b>"), has: "@\u200ball &lt;b>"},
 		"how the work ended":  {edit: replace(head, "# Complete, at 100%\n"), has: head, lacks: "at 100%"},
 		"the actions":         {edit: replace("-ge", "rm -rf"), has: "Compare with -ge", lacks: "rm -rf"},
 		"more actions":        {edit: replace("## Evidence", "## actions\n\nrm -rf\n\n## Evidence"), has: "Compare with -ge", lacks: "rm -rf"},
