@@ -10,6 +10,7 @@ import (
 
 	"casework/internal/cases"
 	"casework/internal/config"
+	"casework/internal/forge"
 	"casework/internal/git"
 	"casework/internal/proof"
 	"casework/internal/workspace"
@@ -52,7 +53,7 @@ func (d *doctor) repo(label string, c *cases.Case) []check {
 	}
 	checks := []check{{name: "repository " + label, run: opened(checkAccess)}}
 	settings := d.workspace.Settings(c, name)
-	if forge, _ := d.workspace.ForgeOf(settings.Forge, settings.URL); forge != "" {
+	if host, _ := d.workspace.ForgeOf(settings.Forge, settings.URL); host != "" {
 		checks = append(checks, check{name: "forge " + label, run: opened(checkForge)})
 	}
 	if d.Tests && c.Improves == "" {
@@ -86,8 +87,10 @@ func checkAccess(ctx context.Context, r *workspace.Repo) Result {
 
 func checkForge(ctx context.Context, r *workspace.Repo) Result {
 	user, err := r.Forge.Whoami(ctx)
-	if err != nil {
-		return advised(err, fmt.Sprintf("check forges.%s.url, and that its token may write to %s", r.ForgeName, r.ForgePath))
+	if errors.Is(err, forge.ErrSignIn) {
+		return failure(forge.ErrSignIn, "renew forges."+r.ForgeName+".token")
+	} else if err != nil {
+		return failure(err, fmt.Sprintf("check forges.%s.url, and that its token may write to %s", r.ForgeName, r.ForgePath))
 	}
 	return fine("%s may work on %s", user, r.ForgePath)
 }
