@@ -11,7 +11,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
-  - files: [README*, LICENSE*, docs/**/*]
+  - files: [README*, LICENSE*, docs]
 
 nfpms:
   - formats: [deb]

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"net/mail"
 	"regexp"
@@ -34,7 +35,7 @@ func (c checker) require(ok bool, problem string) {
 }
 
 func (c checker) oneOf(value string, choices ...string) {
-	c.require(slices.Contains(choices, value), "must be one of: "+strings.Join(choices, ", "))
+	c.require(slices.Contains(choices, value), fmt.Sprintf("must be one of: %s; not %q", strings.Join(choices, ", "), value))
 }
 
 func (c checker) positive(n float64) { c.require(n > 0, "must be more than 0") }
