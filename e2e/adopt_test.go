@@ -8,14 +8,16 @@ import (
 	"syscall"
 	"testing"
 
+	"casework/internal/forge"
 	"casework/internal/report"
+	"casework/internal/testkit/forgetest"
+	"casework/internal/testkit/gittest"
 	"casework/internal/testkit/model"
 )
 
-// syncing returns machines that share the world's sync.git, and the shop.
+// syncing returns machines that share the world's sync.git.
 func (w *world) syncing(names ...string) (machines []*world) {
 	w.t.Helper()
-	w.configureShop("")
 	w.configure("{sync: {remote: %q}, self_improve: {off: true}, serve: {poll: 5s}}", bareRepo(w, "sync.git").Dir)
 	for _, name := range names {
 		m := w.newMachine(name)
@@ -38,6 +40,7 @@ func (w *world) offline() (online func()) {
 
 func TestAdopt(t *testing.T) {
 	w := newWorld(t)
+	w.configureShop("")
 	machines := w.syncing("laptop", "vm")
 	laptop, vm := machines[0], machines[1]
 	token := "ghp_" + strings.Repeat("a1B2", 9)
@@ -71,7 +74,7 @@ func TestAdopt(t *testing.T) {
 	w.has(w.read(c.Dir, "ANALYSIS.md"), "E1 (verified)")
 	w.paidFor(c.CostUSD, 1)
 	w.awaitNoProcess()
-	w.lacks(bareRepo(w, "sync.git").Git("log", "--all", "--patch"), token)
+	w.lacks(gittest.At(t, w.path("sync.git")).Git("log", "--all", "--patch"), token)
 
 	// The laptop has not heard of that, and works on while both are offline.
 	online = w.offline()
@@ -103,6 +106,7 @@ func TestAdopt(t *testing.T) {
 
 func TestOfTwoThatAdoptAtOnceOneWinsAndTheOldOwnerStops(t *testing.T) {
 	w := newWorld(t)
+	w.configureShop("")
 	machines := w.syncing("server", "one", "two")
 	w.on(planner, hangs, usual)
 	d := machines[0].serve()
@@ -134,6 +138,27 @@ until [ "$(ls ../arrived | wc -l)" -ge 2 ]; do sleep 0.1; done
 	d.await("the old owner's agent to stop", func() bool { return !strings.Contains(fmt.Sprint(w.processes()), "--json-schema") })
 	w.lacks(machines[0].story("orders"), "set-aside")
 	d.shutDown()
+}
+
+func TestAdoptedMergeRequestIsDrivenOnByTheNewOwner(t *testing.T) {
+	w := newWorld(t)
+	shop := w.hostShop(forge.GitLab)
+	machines := w.syncing("laptop", "vm")
+	laptop, vm := machines[0], machines[1]
+	c := laptop.hostedTask("--auto").exits(0).kase()
+	w.awaitNoProcess()
+	d := vm.serve()
+	equal(t, "the case", vm.json("adopt", c.ID).exits(0).kase().State, "in_review")
+
+	opened := shop.mr()
+	shop.Comment(opened.Number, forgetest.Reviewer, "Add a line to the list.")
+	d.awaitSlowly("the repair", func() bool { return shop.mr().Head != opened.Head })
+	w.has(shop.Git("show", shop.mr().Head+":repairs.txt"), "repair 1")
+	shop.Merge(opened.Number)
+	d.awaitState(c.ID, "merged")
+	d.shutDown()
+	laptop.run("sync").exits(0)
+	w.has(laptop.story(c.ID), "vm has the case, which is merged there")
 }
 
 func TestARemoteThatHangsHoldsNoCommandUp(t *testing.T) {

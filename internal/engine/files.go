@@ -156,7 +156,7 @@ func (e *Engine) DropCopy(ctx context.Context, id string, since time.Time) error
 	defer unlock()
 	folder := e.Home.Case(id)
 	if info, err := os.Stat(folder.Path(manifestFile)); err != nil || info.ModTime().After(since) {
-		return nil //nolint:nilerr // without a manifest it is no copy
+		return nil // without a manifest it is no copy
 	}
 	m, stored := readManifest(folder), true
 	err = folder.Walk(func(name string, info fs.FileInfo) error {
