@@ -10,6 +10,7 @@ import (
 
 	"casework/internal/testkit/mcptest"
 	"casework/internal/testkit/model"
+	"casework/internal/testkit/slacktest"
 )
 
 // addLogs gives the project shop the MCP server logs, which wants a sign-in.
@@ -118,4 +119,29 @@ func TestInvestigationWithAndWithoutAServer(t *testing.T) {
 	equal(t, "servers", listed(), "[{shop logs needs_sign_in [] []}]")
 	c := w.json("investigate", ticket).exits(0).kase()
 	w.has(w.read(c.Dir, "ANALYSIS.md"), "MCP server logs") // though the model left it out
+}
+
+func TestMCPWatchdogInSlack(t *testing.T) {
+	w := newWorld(t)
+	logs, team := w.addLogs(), slacktest.New(t)
+	support := team.AddChannel("support")
+	w.configure("{watchdog: 100ms, operators: [UONCALL], slack: {url: %q, bot_token: %s, app_token: %s, poll: 500ms, pace: 2ms}}",
+		team.URL, slacktest.BotToken, slacktest.AppToken)
+	w.configure("projects: {shop: {slack_channels: [support]}}")
+	w.on(hypotheses, hangs)
+	d := w.serve()
+
+	asked := team.Wait(slacktest.Saying("needs a sign-in"))
+	equal(t, "who is asked", asked.Channel, team.Direct("UONCALL"))
+	if len(asked.Links) != 1 || len(asked.Unfurls) > 0 {
+		t.Fatalf("the message links to %v, and Slack would fetch %v", asked.Links, asked.Unfurls)
+	}
+	w.has(w.browse(asked.Links[0].URL), "casework is signed in")
+	team.Wait(slacktest.Saying("works again"))
+
+	reported := team.Mention("UREPORTER", support, ticket)
+	d.awaitSlowly("the ticket's case", func() bool { return len(w.cases()) == 1 })
+	logs.Down.Store(true)
+	team.WaitReaction(reported, "warning")
+	d.shutDown()
 }

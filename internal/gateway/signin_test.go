@@ -10,6 +10,7 @@ import (
 	"casework/internal/config"
 	"casework/internal/gateway/oauth"
 	"casework/internal/home"
+	"casework/internal/secret"
 	"casework/internal/testkit/mcptest"
 )
 
@@ -63,6 +64,19 @@ func TestTokensStayPrivate(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantError(t, u.Probe(t.Context()), "needs a sign-in")
+}
+
+func TestOnlyRecentTokensAreScrubbed(t *testing.T) {
+	_, u := signedIn(t)
+	tokens := []string{must(u.Account.Token(t.Context()))}
+	for i := range 10 {
+		tokens = append(tokens, must(u.Account.Renew(t.Context(), tokens[i])))
+	}
+	for i, want := range map[int]string{0: tokens[0], 9: secret.Mask, 10: secret.Mask} {
+		if got := secret.Scrub(tokens[i]); got != want {
+			t.Errorf("token %d is shown as %s", i, got)
+		}
+	}
 }
 
 func TestProcessesShareOneRefresh(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -33,6 +35,9 @@ type Account struct {
 	Home            home.Home
 	Project, Server string
 	Config          config.MCPServer
+
+	mu     sync.Mutex
+	hidden []string // the tokens that this process scrubs, newest last
 }
 
 // A grant is what a sign-in leaves.
@@ -163,8 +168,18 @@ func (a *Account) save(g grant) error {
 	return a.folder().WriteJSON(a.file(), g)
 }
 
+// hiddenTokens is how many stay scrubbed. Each slows every scrub, and a daemon goes through thousands.
+const hiddenTokens = 16
+
 func (a *Account) hide(g grant) {
-	secret.Register(g.Token.AccessToken, g.Token.RefreshToken, g.ClientSecret, a.Config.OAuth.ClientSecret)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	current := []string{g.Token.AccessToken, g.Token.RefreshToken}
+	secret.Register(append(current, g.ClientSecret, a.Config.OAuth.ClientSecret)...)
+	a.hidden = append(slices.DeleteFunc(a.hidden, func(token string) bool { return slices.Contains(current, token) }), current...)
+	for ; len(a.hidden) > hiddenTokens; a.hidden = a.hidden[1:] {
+		secret.Forget(a.hidden[0])
+	}
 }
 
 func (a *Account) forget() error { return os.RemoveAll(a.folder().Path(a.file())) }
