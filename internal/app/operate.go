@@ -9,10 +9,12 @@ import (
 
 	"casework/internal/cases"
 	"casework/internal/home"
+	"casework/internal/investigate"
 	"casework/internal/secret"
 	"casework/internal/talk"
 	"casework/internal/text"
 	"casework/internal/ticket"
+	"casework/internal/writeup"
 )
 
 // Find returns the case that name stands for, with its folder up to date on this machine.
@@ -36,6 +38,11 @@ func (a *App) Approve(ctx context.Context, key string, c *cases.Case, approval c
 				a.Home.Case(c.ID).Path(home.TaskFile))
 		} else if err != nil {
 			return err
+		}
+		// The planner reads an edit, but a call is made exactly as it was proposed.
+		if q.Kind == cases.AskTask && c.HasDeeds() && !writeup.SameActions(task, writeup.Task(investigate.Findings(c))) {
+			return fmt.Errorf("the actions in TASK.md have been edited, and that cannot change a tool call or a Jira action; "+
+				"undo the edit, and have them changed with `casework ask %s \"…\"`", c.ID)
 		}
 		approval.Task = secret.Scrub(task + talk.Unfolded(a.Home.Case(c.ID), c))
 	}

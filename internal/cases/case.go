@@ -39,6 +39,8 @@ type Case struct {
 	Held bool `json:"held,omitempty"`
 	// Replies wait for the next agent that works on the case.
 	Replies []Reply `json:"replies,omitempty"`
+	// Heard holds the latest that have steered the work. Every later agent is given them with the ticket.
+	Heard   []Reply `json:"heard,omitempty"`
 	Notices int     `json:"notices"` // how many there have been
 
 	Investigation *Investigation `json:"investigation,omitempty"` // nil for a task

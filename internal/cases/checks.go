@@ -20,7 +20,7 @@ func (e Proved) apply(m *move) error {
 		m.run(DiffReview)
 	case r.Outcome != proof.CannotStart:
 		m.sendBack(proofFault(r), r.Feedback())
-	case !d.Excused:
+	case !d.Excused && len(r.Verify) == 0: // another test might start; a verify command is not the agent's to choose
 		d.Excused, d.Fault, d.Feedback = true, proofFault(r), r.Feedback()
 		m.tell(Caught, "%s", d.Fault)
 		m.build(Edit)
@@ -41,7 +41,7 @@ func (m *move) tellProof(r proof.Result) {
 	for _, check := range r.Verify {
 		if !check.Failed() {
 			m.tell(Passed, "Verified: `%s` passes.", check.Command)
-		} else if check.BaseFailsToo() {
+		} else if check.BaseFailsToo() && r.Outcome != proof.CannotStart {
 			m.tell(Caught, "`%s` fails, as it does without the change.", check.Command)
 		}
 	}
@@ -56,10 +56,23 @@ func proofFault(r proof.Result) string {
 	case proof.VerifyFailed:
 		return "The change breaks the repository's own checks."
 	case proof.CannotStart:
-		return "The test cannot start in the sandbox: " + strings.TrimSuffix(r.Reason, ".") + "."
+		return "The proof cannot start in the sandbox: " + strings.TrimSuffix(r.Reason, ".") + "."
 	default:
 		return "The test cannot be run as given: " + strings.TrimSuffix(r.Reason, ".") + "."
 	}
+}
+
+// SetupFailed is the result of Prove when the dependencies that the agent asked for cannot be fetched.
+type SetupFailed struct{ Output string }
+
+func (e SetupFailed) apply(m *move) error {
+	d := m.Fix.Current()
+	if d.SetupAt = d.Base.Commit; m.Fix.Active().Duty != nil {
+		d.SetupAt = "" // Repair works it out again
+	}
+	m.sendBack("The repository's setup fails with the changed manifests.",
+		e.Output+"\n\nYou have no network, so you cannot bring a lock file up to date. Do without the change to the manifests if you can.")
+	return nil
 }
 
 // DiffReviewed is the result of DiffReview.

@@ -110,7 +110,7 @@ func (e Edited) apply(m *move) error {
 
 // take makes an edit the draft's, which voids all that was known of the last.
 func (m *move) take(d *Draft, e Edited) {
-	m.heard(e.Heard)
+	m.steered(e.Heard)
 	d.Edit, d.Commit, d.Conversation = &e.Edit, e.Commit, e.Conversation
 	d.Refused, d.Manifests, d.Protected, d.Allowed = len(e.Refusals) > 0, e.Manifests, e.Protected, nil
 	d.Proof, d.Review, d.Fault, d.Feedback, d.Overruled = nil, nil, "", "", ""

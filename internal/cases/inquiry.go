@@ -77,7 +77,7 @@ const mostFindings = 4
 
 func (e RoundDone) apply(m *move) error {
 	t := m.track()
-	m.heard(e.Heard)
+	m.steered(e.Heard)
 	t.Result, t.Reviews, t.Conversation = &e.Result, nil, e.Conversation
 	if e.Design != nil {
 		m.Fix.Design = e.Design

@@ -89,3 +89,6 @@ func (e WrittenUp) apply(m *move) error {
 func (m *move) changesCode() bool {
 	return len(m.Repos) > 0 && slices.ContainsFunc(m.Investigation.Actions(), func(a report.Action) bool { return a.Kind == report.CodeChange })
 }
+
+// HasDeeds reports whether approving the investigation would have casework make a call.
+func (c *Case) HasDeeds() bool { return len((&move{Case: c}).undone(isDeed)) > 0 }

@@ -68,6 +68,14 @@ func (m *move) work(state State, kind StepKind) {
 // heard drops the first n replies, which an agent has now been given.
 func (m *move) heard(n int) { m.Replies = m.Replies[n:] }
 
+// steered is heard for an agent whose work others will judge.
+func (m *move) steered(n int) {
+	const most = 20
+	m.Heard = append(m.Heard, m.Replies[:n]...)
+	m.Heard = m.Heard[max(0, len(m.Heard)-most):]
+	m.heard(n)
+}
+
 // unheard reports whether an operator has said something that no agent has been given.
 func (m *move) unheard() bool {
 	return slices.ContainsFunc(m.Replies, func(r Reply) bool { return r.Operator })

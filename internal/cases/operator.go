@@ -198,6 +198,11 @@ func (e Retried) apply(m *move) error {
 		return errors.New("only an investigation whose fix has not begun can start afresh")
 	case e.Fresh:
 		m.Investigation, m.BudgetFrom = &Investigation{}, m.CostUSD
+		for i, r := range m.Repos {
+			if r.Ref != "" { // it is pinned again, wherever that has got to
+				m.Repos[i].Commit = ""
+			}
+		}
 		m.tell(Progress, "Started afresh by %s.", e.By)
 		m.work(Investigating, Kickoff)
 	case m.Working():

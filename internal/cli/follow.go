@@ -64,7 +64,7 @@ func (s *session) follow(ctx context.Context, a *app.App, id string, told int) (
 	case ctx.Err() != nil && a.Engine.DaemonRuns():
 		return nil, fmt.Errorf("stopped watching; the daemon goes on with the case, and `%s` stops it", s.hint("cancel", id))
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("interrupted; nothing is lost, and `%s` goes on from here", s.hint("retry", id))
+		return nil, fmt.Errorf("interrupted; nothing is lost but the step that was running, and `%s` goes on from here", s.hint("retry", id))
 	}
 	return nil, fmt.Errorf("%w; once that is mended, `%s` goes on from here", err, s.hint("retry", id))
 }

@@ -91,7 +91,7 @@ func (s *session) standing(a *app.App, c *cases.Case) (message string, next []su
 		if c.Halt.Remedy != "" {
 			message += "\nRemedy: " + c.Halt.Remedy
 		}
-		return message, []suggestion{{s.hint("retry", c.ID), "go on; nothing is lost"}}
+		return message, []suggestion{{s.hint("retry", c.ID), "go on from the step that stopped"}}
 	case c.Snag() != "":
 		return c.Snag(), []suggestion{{s.hint("retry", c.ID), "try that again"}}
 	case c.Halt != nil:

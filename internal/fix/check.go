@@ -2,6 +2,8 @@ package fix
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
@@ -26,6 +28,9 @@ func (s *Steps) Prove(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		return nil, err
 	}
 	result, err := site.prove(ctx, claim)
+	if setup, ok := errors.AsType[*proof.SetupError](err); ok && draft.SetupAt == draft.Commit {
+		return cases.SetupFailed{Output: "$ " + setup.Run.Command + "\n" + setup.Run.Output}, nil
+	}
 	return cases.Proved{Result: result}, err
 }
 
@@ -53,6 +58,7 @@ func (s *Steps) DiffReview(ctx context.Context, c *cases.Case) (cases.Event, err
 		Brief: prompt.DiffReview{
 			Scene: view.Scene, Repo: site.Name, OneOfSeveral: len(c.Fix.Changes) > 1, Task: c.Fix.Task, Plan: *c.Fix.Design, Duty: change.Duty,
 			Edit: *draft.Edit, Diff: diff, Weakened: guard.WeakenedTests(changes), Red: draft.Proof.Red, Green: draft.Proof.Green,
+			Excused: slices.DeleteFunc(slices.Clone(draft.Proof.Verify), func(c proof.Check) bool { return !c.Failed() }),
 		},
 		Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools, Time: s.Config.Implementation.Time,
 	}, nil)

@@ -1,9 +1,11 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -62,7 +64,8 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.enter(ctx, c, site, change.SetupAt, change.Head())
+	unfinished := s.unfinished(ctx, c, site)
+	view, err := s.enter(ctx, c, site, change.SetupAt, cmp.Or(unfinished, change.Head()))
 	if err != nil {
 		return nil, err
 	}
@@ -72,12 +75,13 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	}
 	brief := prompt.Implement{
 		Scene: view.Scene, Repo: site.Name, Task: c.Fix.Task, Plan: *c.Fix.Design, Style: houseStyle,
-		Verify: site.Settings.Verify, ProofInCI: change.Base.ProofInCI,
+		Verify: site.Settings.Verify, ProofInCI: change.Base.ProofInCI, Interrupted: unfinished != "",
 	}
-	reply, err := turn.Ask[report.Edit](ctx, s.Runner, c, s.editing(c, site, view, agent.Implementer, brief), nil)
+	reply, err := turn.Ask[report.Edit](ctx, s.Runner, c, s.editing(c, site, view, agent.Implementer, brief, unfinished != ""), nil)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.keepUnfinished(ctx, c, site))
 	}
+	os.Remove(s.Home.Case(c.ID).Path(unfinishedFile(c)))
 	edit := reply.Answer
 	done, err := s.collect(ctx, c, site, change.SetupAt, edit, reply.Conversation)
 	done.StyleFaults = style.Check(houseStyle, edit.Title, edit.Description, edit.Changes)
@@ -85,10 +89,10 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 }
 
 // editing returns the turn in which an agent works on the current draft: first as briefed, and then on what was wrong.
-func (s *Steps) editing(c *cases.Case, site *site, view workspace.View, role agent.Role, brief prompt.Brief) turn.Turn {
+func (s *Steps) editing(c *cases.Case, site *site, view workspace.View, role agent.Role, brief prompt.Brief, interrupted bool) turn.Turn {
 	draft := c.Fix.Current()
 	if draft.Conversation != "" {
-		brief = prompt.Revise{Feedback: draft.Feedback, Replies: c.Replies}
+		brief = prompt.Revise{Feedback: draft.Feedback, Replies: c.Replies, Interrupted: interrupted}
 	}
 	return turn.Turn{
 		Role: role, Brief: brief, Access: agent.EditFiles, Dirs: view.Dirs, Tools: append(view.Tools, s.shell(c, site)),

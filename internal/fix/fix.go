@@ -74,10 +74,10 @@ func (s *site) prove(ctx context.Context, claim proof.Claim) (proof.Result, erro
 
 func (s *site) explain(err error) error {
 	if setup, ok := errors.AsType[*proof.SetupError](err); ok {
-		return cases.Failed{
+		return errors.Join(err, cases.Failed{
 			Cause:  fmt.Sprintf("the setup of %s failed at `%s`:\n%s", s.Name, setup.Run.Command, text.Clip(setup.Run.Output, 1500)),
-			Remedy: "mend that, or give the repository its own `setup` and `setup_env` in the configuration, and retry the case",
-		}
+			Remedy: "mend that, or give the repository its own `setup` and `setup_env` in the configuration (`casework init` writes one), and retry the case",
+		})
 	}
 	return err
 }

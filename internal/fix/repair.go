@@ -85,7 +85,7 @@ func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) 
 	if brief.Diff, err = site.Clone.Patch(ctx, fork, change.MR.Head); err != nil {
 		return nil, err
 	}
-	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief), func(r report.Repair) error { return r.Answers(duty.Notes()) })
+	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief, false), func(r report.Repair) error { return r.Answers(duty.Notes()) })
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func restoreVanished(r *round) {
 			r.restored("assumption "+a.ID, a.Text, "mark it verified once it is")
 		}
 	}
-	for _, s := range vanished(before.UncheckedSources, now.UncheckedSources, func(s report.Source) (string, string) { return "", s.Name }) {
+	for _, s := range vanished(before.UncheckedSources, now.UncheckedSources, func(s report.Source) (string, string) { return s.ID, s.Name }) {
 		if !r.in.Ledger.Access(s.Name, nil).Read && !r.inCaveats(s.Name) {
 			now.UncheckedSources = append(now.UncheckedSources, s)
 			r.restored("unchecked source", s.Name, "read it")

@@ -101,7 +101,7 @@ func (s *Steps) pin(ctx context.Context, c *cases.Case, name string) (*workspace
 	if err != nil {
 		return nil, err
 	}
-	if repo.Commit == "" {
+	if repo.Path == "" && repo.Commit == "" {
 		if repo.Ref = repo.Settings.DeployedRef; repo.Ref == "" {
 			if repo.Ref, err = repo.Target(ctx); err != nil {
 				return nil, err

@@ -42,7 +42,7 @@ func (s *Steps) Review(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		return err
 	})
 	group.Go(func() (err error) {
-		brief := prompt.RedTeam{Ticket: view.Scene.Ticket, Conclusion: conclusion(inv.Result.Report)}
+		brief := prompt.RedTeam{Ticket: view.Scene.Ticket, Heard: c.Heard, Conclusion: conclusion(inv.Result.Report)}
 		red, err = turn.Ask[report.RedTeam](ctx, s.Runner, c, turn.Turn{Role: agent.RedTeam, Brief: brief, Time: left}, nil)
 		return err
 	})

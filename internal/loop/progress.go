@@ -14,7 +14,7 @@ type Standing struct {
 	// Gains marks all evidence ever verified and each hypothesis ever settled: dropping one and bringing it back is
 	// not progress.
 	Gains      []string `json:"gains,omitempty"`
-	Questions  []string `json:"questions,omitempty"`
+	Questions  int      `json:"questions,omitempty"` // counted, since a model rewords them from round to round
 	Blocks     []string `json:"blocks,omitempty"`
 	Objections []string `json:"objections,omitempty"` // of the last reviews
 }
@@ -41,15 +41,13 @@ func (s Standing) after(r gate.Result) (Standing, bool) {
 			gain("hypothesis " + h.ID)
 		}
 	}
-	for _, q := range r.Report.OpenQuestions {
-		next.Questions = append(next.Questions, mark(q))
-	}
+	next.Questions = len(r.Report.OpenQuestions)
 	for _, f := range r.Findings {
 		if f.Block {
 			next.Blocks = append(next.Blocks, mark(f.Gate+" "+f.Subject))
 		}
 	}
-	return next, len(next.Gains) > len(s.Gains) || cleared(s.Questions, next.Questions) || cleared(s.Blocks, next.Blocks)
+	return next, len(next.Gains) > len(s.Gains) || next.Questions < s.Questions || cleared(s.Blocks, next.Blocks)
 }
 
 // cleared reports whether something in before is gone from now.

@@ -15,8 +15,8 @@ type Scene struct {
 	Attachments     []File
 	MoreAttachments int // than are listed
 	Repos           []Repo
-	Down            []string // tool servers that cannot be reached, each with the cause
-	Replies         []cases.Reply
+	Down            []string      // tool servers that cannot be reached, each with the cause
+	Heard, Replies  []cases.Reply // those that have steered the work, and those that are new
 }
 
 // A File is an attachment.
@@ -85,7 +85,10 @@ type Review struct {
 type Excerpt struct{ ID, Source, Text string }
 
 // RedTeam asks for a second opinion.
-type RedTeam struct{ Ticket, Conclusion string }
+type RedTeam struct {
+	Ticket, Conclusion string
+	Heard              []cases.Reply
+}
 
 // Plan opens a task analysis.
 type Plan struct {
@@ -108,13 +111,15 @@ type Implement struct {
 	Repo, Task, Style string
 	Plan              report.Design
 	Verify            []string
+	Interrupted       bool // the worktree holds an unfinished attempt
 	ProofInCI         bool
 }
 
 // Revise sends a change back.
 type Revise struct {
-	Feedback string
-	Replies  []cases.Reply
+	Feedback    string
+	Interrupted bool
+	Replies     []cases.Reply
 }
 
 // DiffReview asks for the review of a change.
@@ -126,6 +131,7 @@ type DiffReview struct {
 	Edit             report.Edit
 	Duty             *cases.Duty // for a commit on an open merge request
 	Weakened         []string
+	Excused          []proof.Check // verify commands that fail without the change too
 	Red, Green       *proof.Run
 }
 

@@ -116,7 +116,8 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 		if err != nil {
 			return err
 		}
-		if run.Failed() {
+		// A guess for a toolchain that is not installed is about some other part of the repository, or the test will say so.
+		if run.Failed() && (b.Repo.Setup != nil || notStarted(*run) == "") {
 			return &SetupError{*run}
 		}
 	}

@@ -151,7 +151,9 @@ func (t *trial) verify(ctx context.Context, r *Result) error {
 		if run.Failed() {
 			check.Base = baseRuns[i]
 		}
-		if check.broken() {
+		if why := notStarted(*run); why != "" && notStarted(*check.Base) != "" { // it has checked nothing, so it excuses nothing
+			r.Outcome, r.Reason = CannotStart, fmt.Sprintf("in the verify command `%s`, %s", run.Command, why)
+		} else if check.broken() && r.Outcome == Passed {
 			r.Outcome = VerifyFailed
 		}
 		r.Verify = append(r.Verify, check)

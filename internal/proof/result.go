@@ -117,6 +117,9 @@ func (r Result) Feedback() string {
 		return report("Your test fails with your fix, in a clean checkout of your commit.", r.Green,
 			"Correct the fix without weakening the test. If it passes in your worktree, it depends on a file that git ignores.")
 	case CannotStart:
+		if i := slices.IndexFunc(r.Verify, func(c Check) bool { return notStarted(c.Run) != "" }); i >= 0 {
+			return report("A check of the repository's cannot run here.", &r.Verify[i].Run, "That is for an operator to mend.")
+		}
 		return report("The test cannot run here: "+r.Reason+".", r.Green,
 			"Use a test that needs only what your shell has. If there can be none, say why in no_test_reason.")
 	case VerifyFailed:

@@ -58,15 +58,17 @@ var obstacles = []struct {
 		"it needs a dependency that setup did not fetch"},
 }
 
+// notStarted says why the shell could not start a command, if it could not.
+func notStarted(r Run) string {
+	return map[int]string{
+		127: "a command was not found", 126: "a command could not be executed", sandbox.ExitService: "a service failed to start",
+	}[r.ExitCode]
+}
+
 // obstacle says what kept a failed run from starting, if anything did.
 func obstacle(r Run) string {
-	switch r.ExitCode {
-	case 127:
-		return "a command was not found"
-	case 126:
-		return "a command could not be executed"
-	case sandbox.ExitService:
-		return "a service failed to start"
+	if why := notStarted(r); why != "" {
+		return why
 	}
 	for _, o := range obstacles {
 		if o.sign.MatchString(r.Output) {

@@ -38,6 +38,7 @@ const (
 
 // A Source is somewhere that has not been looked at.
 type Source struct {
+	ID     string `json:"id,omitempty" jsonschema:"U1, U2 and so on; the same in every round."`
 	Name   string `json:"name" jsonschema:"What it is. Include the tool, server or file path that leads to it, if there is one."`
 	Access Access `json:"access_status,omitempty" jsonschema:"One of not_tried, denied, error, needs_human. Use denied or error only after a call that failed."`
 	Impact string `json:"impact_if_different,omitempty" jsonschema:"How the conclusion changes if it shows something unexpected."`

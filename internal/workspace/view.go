@@ -42,7 +42,7 @@ func (w *Workspace) Scene(c *cases.Case) (prompt.Scene, error) {
 	if err != nil {
 		return prompt.Scene{}, err
 	}
-	scene := prompt.Scene{Ticket: t.Text, Replies: c.Replies, AttachmentsDir: folder.Path(home.AttachmentsDir)}
+	scene := prompt.Scene{Ticket: t.Text, Heard: c.Heard, Replies: c.Replies, AttachmentsDir: folder.Path(home.AttachmentsDir)}
 	files, err := ticket.Attachments(folder)
 	for _, f := range files[:min(len(files), listedAttachments)] {
 		scene.Attachments = append(scene.Attachments, prompt.File{Path: f.Path, Size: humanize.Bytes(uint64(f.Size))})

@@ -51,3 +51,10 @@ func cutActions(document string) (before, actions, after string) {
 	}
 	return strings.Join(lines[:start], ""), strings.Join(lines[start:end], ""), strings.Join(lines[end:], "")
 }
+
+// SameActions reports whether two pages have the same actions, white space aside.
+func SameActions(a, b string) bool {
+	_, ours, _ := cutActions(a)
+	_, theirs, _ := cutActions(b)
+	return slices.Equal(strings.Fields(ours), strings.Fields(theirs))
+}
