@@ -229,7 +229,7 @@ func TestPause(t *testing.T) {
 
 	o.order(onDuty, "oncall resume", "Resumed", "7 from Slack and PagerDuty", "1 of the cases")
 	awaitAll(held)
-	w.await("the reply to the reviewer, or the repair", func() bool { return w.runs(repairer) > 0 })
+	w.await("work on the merge request", func() bool { return w.runs(repairer) > 0 })
 
 	w.run("oncall", "pause", "2s").exits(0)
 	o.awaitReaction(o.Mention(reporter, o.support, "After a pause that ends by itself"), "eyes")

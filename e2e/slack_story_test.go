@@ -113,8 +113,8 @@ func (s *saga) nothingDoubled() {
 	equal(t, "status messages", len(s.sent(topLevel, saying(s.title))), 1)
 	equal(t, "posts to the reporter", len(s.sent(under(s.ticket))), 1)
 	equal(t, "posts of the last draft", len(s.sent(under(s.ticket), saying(checkup().DraftResponse))), 1)
-	for _, news := range []string{"Conclusion, at", "✓ `approve`", "Opened shop!", "After the merge", "has a new draft", "The reply is in"} {
-		equal(t, "messages with "+news, len(s.sent(under(s.status), saying(strings.ReplaceAll(news, "`", "")))), 1)
+	for _, news := range []string{"Conclusion, at", "✓ approve", "Opened shop!", "After the merge", "has a new draft", "The reply is in"} {
+		equal(t, "messages with "+news, len(s.sent(under(s.status), saying(news))), 1)
 	}
 	s.w.has(s.repo.Git("show", "origin/main:discount.sh"), fixedLine)
 }

@@ -16,7 +16,6 @@ import (
 	"casework/internal/app"
 	"casework/internal/cases"
 	"casework/internal/desk"
-	"casework/internal/engine"
 	"casework/internal/watchdog"
 )
 
@@ -72,9 +71,9 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 	run(func() { tools.Run(ctx) })
 	run(func() { d.pumpSignals(ctx, handlers) })
 	run(func() { d.pumpOutbox(ctx) })
-	run(func() { d.lead(ctx, "poll the forges", a.Config.Serve.Poll, &forges.pushed, forges.poll) })
+	run(func() { d.Lead(ctx, "poll the forges", a.Config.Serve.Poll, &forges.pushed, forges.poll) })
 	run(func() { d.keepHouse(ctx) })
-	run(func() { d.lead(ctx, "learn from many cases", a.Config.Serve.Poll, nil, d.retrospect) })
+	run(func() { d.Lead(ctx, "learn from many cases", a.Config.Serve.Poll, nil, d.retrospect) })
 	run(func() { d.syncCases(ctx) })
 	run(func() {
 		<-ctx.Done()
@@ -83,11 +82,6 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 		_ = server.Shutdown(brief) // a webhook that is cut off comes again, or a poll makes up for it
 	})
 	return group.Wait()
-}
-
-// lead runs a pass now, at each interval and at each ring of the bell, for as long as this daemon leads.
-func (d *daemon) lead(ctx context.Context, what string, interval time.Duration, bell *engine.Bell, pass func(context.Context) error) {
-	d.Lead(ctx, what, interval, bell, pass)
 }
 
 func (d *daemon) health(w http.ResponseWriter, r *http.Request) {

@@ -16,9 +16,9 @@ func (d *daemon) keepHouse(ctx context.Context) {
 	var leading sync.WaitGroup
 	defer leading.Wait()
 	leading.Go(func() {
-		d.lead(ctx, "apply the retention", interval, nil, func(ctx context.Context) error { return house.SweepShared(ctx, d.App) })
+		d.Lead(ctx, "apply the retention", interval, nil, func(ctx context.Context) error { return house.SweepShared(ctx, d.App) })
 	})
-	sweep := func() { d.logFailure(ctx, "keep house", house.SweepLocal(ctx, d.App)) }
+	sweep := func() { d.LogFailure(ctx, "keep house", house.SweepLocal(ctx, d.App)) }
 	sweep()
 	engine.Every(ctx, interval, nil, sweep)
 }
@@ -33,7 +33,7 @@ func (d *daemon) syncCases(ctx context.Context) {
 		defer cancel()
 		if _, err := roam.Sync(limited, d.Engine); fmt.Sprint(err) != last {
 			last = fmt.Sprint(err)
-			d.logFailure(ctx, "sync the cases", err)
+			d.LogFailure(ctx, "sync the cases", err)
 		}
 	}
 	pass := func() { exchange(ctx, roam.Patience) }

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -48,8 +47,4 @@ func (d *daemon) glance() time.Duration {
 // backoff returns when to try again after this many failures.
 func (d *daemon) backoff(failures int) time.Time {
 	return d.Now().Add(min(d.glance()<<min(failures, 16), 5*time.Minute))
-}
-
-func (d *daemon) logFailure(ctx context.Context, what string, err error, args ...any) {
-	d.LogFailure(ctx, what, err, args...)
 }

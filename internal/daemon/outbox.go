@@ -21,7 +21,7 @@ func (d *daemon) pumpOutbox(ctx context.Context) {
 	var setbacks sync.Map
 	pool := &lanes{width: 8, freed: &d.Engine.Changed}
 	defer pool.running.Wait()
-	d.lead(ctx, "send notices", d.glance(), &d.Engine.Changed, func(ctx context.Context) error {
+	d.Lead(ctx, "send notices", d.glance(), &d.Engine.Changed, func(ctx context.Context) error {
 		return pool.pass(func(start func(string, bool, func())) error {
 			ids, err := d.Store.Outbox(ctx)
 			for _, id := range ids {
@@ -33,7 +33,7 @@ func (d *daemon) pumpOutbox(ctx context.Context) {
 				start(id, false, func() {
 					setbacks.Delete(id)
 					if err := d.send(ctx, id); err != nil {
-						d.logFailure(ctx, "send notices", err, "case", id)
+						d.LogFailure(ctx, "send notices", err, "case", id)
 						setbacks.Store(id, setback{last.failures + 1, d.backoff(last.failures)})
 					}
 				})

@@ -18,7 +18,7 @@ const mostAttempts = 20
 func (d *daemon) pumpSignals(ctx context.Context, handlers map[string]app.Handler) {
 	pool := &lanes{width: 8, freed: &d.Signalled}
 	defer pool.running.Wait()
-	d.lead(ctx, "handle signals", d.glance(), &d.Signalled, func(ctx context.Context) error {
+	d.Lead(ctx, "handle signals", d.glance(), &d.Signalled, func(ctx context.Context) error {
 		return errors.Join(d.Release(ctx), pool.pass(func(start func(string, bool, func())) error {
 			open, err := d.Store.Signals(ctx, store.SignalOpen)
 			taken := map[string]bool{}
@@ -46,13 +46,13 @@ func (d *daemon) handle(ctx context.Context, signal store.Signal, handler app.Ha
 	case signal.Attempts < mostAttempts || signal.Kind == app.Announcements:
 		state, due = store.SignalOpen, d.backoff(signal.Attempts)
 	default:
-		d.logFailure(ctx, "tell of a lost signal", d.Announce(ctx, "lost/"+signal.Key, app.Announcement{
+		d.LogFailure(ctx, "tell of a lost signal", d.Announce(ctx, "lost/"+signal.Key, app.Announcement{
 			Text: fmt.Sprintf("casework has given up on %s after %d attempts: %v\n\n%.2000s", signal.Key, signal.Attempts, err, signal.Payload),
 		}))
 	}
-	d.logFailure(ctx, "handle a signal", err, "signal", signal.Key)
+	d.LogFailure(ctx, "handle a signal", err, "signal", signal.Key)
 	if err := d.Store.Attempted(ctx, signal.Key, state, due); err != nil {
-		d.logFailure(ctx, "record a signal", err, "signal", signal.Key)
+		d.LogFailure(ctx, "record a signal", err, "signal", signal.Key)
 		pause(ctx, d.glance())
 	}
 }

@@ -46,6 +46,8 @@ func (s *speaker) tell(ctx context.Context, user string, n cases.Notice, overtak
 		return s.present(ctx, user, key, n.Text)
 	case n.Kind == cases.Says && !overtaken && s.knows(user):
 		return s.ask(ctx, user, key, append(content, reminder(s.c)...))
+	case n.Kind == cases.Trouble && s.c.State == cases.Parked:
+		content = append(content, slack.Buttons{button("Retry", "", "retry", s.c.ID)})
 	case n.Kind == cases.Drafts:
 		content = append(content, draftContent(s.c, s.offersPost())...)
 		content = append(content, postButton(s.c, s.offersPost()))

@@ -2,7 +2,6 @@ package desk
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -166,7 +165,11 @@ func (d *Desk) triage(ctx context.Context, key string, t app.Thread) (bool, erro
 	if ticket, err := verdict.Get(ctx, d.Store); ticket || err != nil {
 		return ticket, err
 	}
-	standIn := &cases.Case{ID: "triage-" + strings.ToLower(rand.Text()), Project: t.Project}
+	// The same id each time, so that an attempt pays for what a killed one left, and removes it.
+	standIn := &cases.Case{ID: "triage-" + digest(key), Project: t.Project, Step: cases.Step{Seq: int(d.Now().UnixMilli())}}
+	if err := d.Runner.Settle(ctx, standIn); err != nil {
+		return false, err
+	}
 	defer os.RemoveAll(d.Home.Case(standIn.ID).Path())
 	reply, err := turn.Ask[report.Triage](ctx, d.Runner, standIn, turn.Turn{
 		Role: agent.Triage, Brief: prompt.Triage{Message: t.Text}, Time: triageTime,
