@@ -186,9 +186,9 @@ func (o *office) report(title string) slackCase {
 }
 
 // awaitStatus waits until a case's status message has all of words.
-func (o *office) awaitStatus(c slackCase, words ...string) slacktest.Message {
+func (o *office) awaitStatus(c slackCase, words ...string) {
 	o.w.t.Helper()
-	return o.await("the status "+strings.Join(words, " "), saying(words...), func(m slacktest.Message) bool {
+	o.await("the status "+strings.Join(words, " "), saying(words...), func(m slacktest.Message) bool {
 		return m.Channel == c.status.Channel && m.TS == c.status.TS
 	})
 }

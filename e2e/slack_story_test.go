@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"casework/internal/forge"
 	"casework/internal/report"
@@ -44,10 +45,14 @@ func (s *saga) acts() []func() {
 	return []func(){s.isReported, s.isApproved, s.failsCI, s.isReviewed, s.isMerged, s.isAnswered}
 }
 
-func (s *saga) play() {
+// play runs the saga, with any others in step beside it.
+func (s *saga) play(others ...*saga) {
 	s.w.t.Helper()
-	for _, act := range s.acts() {
+	for i, act := range s.acts() {
 		act()
+		for _, other := range others {
+			other.acts()[i]()
+		}
 	}
 }
 
@@ -130,26 +135,15 @@ func TestSlackTicketToMerge(t *testing.T) {
 	const shopSOP, outletSOP = "The shop's team reads the till first.", "The outlet's team reads the ledger first."
 	w.configure("projects: {shop: {sop: %q}, outlet: {sop: %q, operators: [UOUTLET], slack_channels: [outlet-help], repos: {shop: {url: %q}}}}",
 		w.write("shop.md", shopSOP), w.write("outlet.md", outletSOP), outlet.repo.CloneURL)
-	watched := make(chan struct{})
 	w.on(investigator, func(turn turn) model.Move {
-		if turn.Step > 0 {
-			select {
-			case <-watched:
-			case <-t.Context().Done():
-			}
+		// It does not finish before the status has shown it at work.
+		for live := saying(ticket, "Investigating, round 1", "reading"); turn.Step > 0 && !slices.ContainsFunc(o.Posted(), live) && t.Context().Err() == nil; {
+			<-time.After(100 * time.Millisecond)
 		}
 		return finds(checkedAtOnce)(turn)
 	})
 	o.serve()
-
-	for i, act := range shopSaga.acts() {
-		act()
-		outlet.acts()[i]()
-		if i == 0 {
-			o.await("a live status", o.to(onDuty), saying(ticket, "Investigating, round 1", "reading"))
-			close(watched)
-		}
-	}
+	shopSaga.play(outlet)
 
 	for s, foreign := range map[*saga][]string{shopSaga: {outletSOP, outlet.title, outlet.id}, outlet: {shopSOP, ticket, shopSaga.id}} {
 		s.nothingDoubled()

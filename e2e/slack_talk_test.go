@@ -206,6 +206,7 @@ func TestSlackCommandsAsPeopleTypeThem(t *testing.T) {
 	o.awaitReaction(c.ticket, "warning")
 	o.order(onDuty, "retry "+c.id, "is awaiting approval")
 	again := o.await("a new thread", o.to(onDuty), topLevel, saying(ticket, "It is awaiting approval"))
+	o.await("its question", under(again), offering("Approve"))
 	o.Reply(onDuty, again, "Cancel")
 	c.status = again
 	o.awaitStatus(c, "Failed: cancelled")

@@ -134,6 +134,7 @@ func (s *speaker) thread(ctx context.Context, user string) (slack.Operator, erro
 func (s *speaker) lose(ctx context.Context, user string) error {
 	delete(s.Threads, user)
 	s.Lost++
+	s.stale.Store(s.c.ID, true)
 	return s.save(ctx)
 }
 
@@ -157,11 +158,12 @@ func (s *speaker) ask(ctx context.Context, user, key string, content slack.Conte
 		_, err := s.say(ctx, user, key, content)
 		return err
 	}
+	record := fmt.Sprint(key, "/", s.Lost)
 	at := func() int {
-		return slices.IndexFunc(s.Showings, func(w showing) bool { return w.Key == key && w.User == user })
+		return slices.IndexFunc(s.Showings, func(w showing) bool { return w.Key == record && w.User == user })
 	}
 	if at() < 0 {
-		s.Showings = append(s.Showings[max(0, len(s.Showings)-mostShowings):], showing{Key: key, User: user, Version: s.c.Question.Version})
+		s.Showings = append(s.Showings[max(0, len(s.Showings)-mostShowings):], showing{Key: record, User: user, Version: s.c.Question.Version})
 		if err := s.save(ctx); err != nil {
 			return err
 		}

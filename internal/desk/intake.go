@@ -106,10 +106,9 @@ type polling struct {
 	Recent []slack.Ref `json:"recent,omitempty"`
 }
 
-const (
-	polled        store.Setting[polling] = "slack/polled"
-	recentThreads                        = 20
-)
+const polled store.Setting[polling] = "slack/polled"
+
+const recentThreads = 20
 
 func (d *Desk) pollSlack(ctx context.Context) error {
 	ws, err := d.workspace(ctx)

@@ -56,7 +56,11 @@ func (d *Desk) keepStatuses(ctx context.Context) {
 func (d *Desk) refresh(ctx context.Context, id string) error {
 	return d.withBoard(ctx, id, func(s *speaker) error {
 		onCall, err := d.OnCall(ctx, s.c.Project)
-		if err == nil && s.c.Working() && s.c.Improves == "" { // casework's own improvements wait until they have news
+		switch _, has := s.Threads[onCall]; {
+		case has || err != nil:
+		case s.Lost > 0 && s.c.Question != nil:
+			err = s.present(ctx, onCall, id+"/again", "")
+		case s.c.Working() && s.c.Improves == "": // casework's own improvements wait until they have news
 			_, err = s.thread(ctx, onCall)
 		}
 		if err != nil || len(s.Threads) == 0 {
