@@ -29,7 +29,7 @@ func (h *hosted) calls(pattern string) (n int) {
 }
 
 func TestForgeInTroubleDelaysWorkAndLosesNone(t *testing.T) {
-	w := newWorld(t)
+	w := newMRWorld(t)
 	shop := w.hostShop(forge.GitHub)
 	d := w.serve()
 	shop.server.Fail(forgetest.Fault{With: forgetest.LostReply, Only: forgetest.OnPush, Times: 1})
@@ -52,13 +52,13 @@ func TestForgeInTroubleDelaysWorkAndLosesNone(t *testing.T) {
 	equal(t, "replies", len(m.replies()), 1)
 	equal(t, "merge requests", len(shop.MRs()), 1)
 	d.toldOnce("Parked")
-	w.ran(implementer, 1)
+	equal(t, "runs of the implementer", len(w.marks(implementer, false)), 1)
 	w.ran(repairer, 1)
 	w.ran(resolver, 0)
 }
 
 func TestWhatPeopleDoIsToldAndNeverUndone(t *testing.T) {
-	w := newWorld(t)
+	w := newMRWorld(t)
 	m := w.hostShop(forge.GitLab).openFix(w.serve())
 	m.ci(forge.CIPassed)
 
@@ -88,6 +88,23 @@ func TestWhatPeopleDoIsToldAndNeverUndone(t *testing.T) {
 	w.has(m.kept(), fixedLine, "repair 2")
 }
 
+func TestReviewersMergeIsNeverRebasedAway(t *testing.T) {
+	w := newMRWorld(t)
+	m := w.hostShop(forge.GitLab).openFix(nil)
+	m.Push(forgetest.Target, "Print none for no discount", map[string]string{"discount.sh": discountWith(rivalLine)})
+	m.head = m.MergeTarget(m.c.Branch, map[string]string{"discount.sh": discountWith(reconciledLine)})
+	m.Push(forgetest.Target, "Add a licence", map[string]string{"LICENSE": "Free.\n"})
+	m.ci(forge.CIFailed)
+	m.settle()
+	equal(t, "the repair's parent", m.Git("rev-parse", "origin/"+m.c.Branch+"^"), m.head)
+
+	m.head = m.Tip(m.c.Branch)
+	m.Push(forgetest.Target, "Raise the limit", map[string]string{"discount.sh": discountWith("echo 0")})
+	w.has(w.json("mr", "rescan", "1").exits(3).stderr, "merged main into its branch")
+	m.hasNoPush()
+	w.ran(resolver, 0)
+}
+
 // kept returns the changes that casework's clone keeps for good.
 func (m *openMR) kept() string {
 	m.w.t.Helper()
@@ -97,8 +114,8 @@ func (m *openMR) kept() string {
 }
 
 func TestRefusedPushGoesToTheAgentAndThenTheOperator(t *testing.T) {
-	w := newWorld(t)
-	w.configure("{serve: {poll: 1s}, recovery: {attempts: 1}}")
+	w := newMRWorld(t)
+	w.configure("recovery: {attempts: 1}")
 	shop := w.hostShop(forge.GitLab)
 	shop.Hook(`read old new ref; git log -1 --format=%s $new | grep -q ^fix: || { echo "subjects start with fix:"; exit 1; }`)
 	w.on(resolver, says(report.Resolution{Action: "Reworded it.", Confidence: 90, CommitMessage: "fix: the limit"}))
@@ -121,9 +138,9 @@ func TestRefusedPushGoesToTheAgentAndThenTheOperator(t *testing.T) {
 }
 
 func TestProofInCIWithAFlakyJobAndAHugeLog(t *testing.T) {
-	w := newWorld(t)
+	w := newMRWorld(t)
 	shop := w.hostShop(forge.GitHub)
-	w.configure("{serve: {poll: 1s}, projects: {shop: {repos: {shop: {proof: ci, verify: [exit 1]}}}}}")
+	w.configure("projects: {shop: {repos: {shop: {proof: ci, verify: [exit 1]}}}}")
 	m := shop.openFix(w.serve())
 	equal(t, "draft", m.mr().Draft, true)
 	equal(t, "proven", m.c.Proven, false)
@@ -153,7 +170,7 @@ func TestProofInCIWithAFlakyJobAndAHugeLog(t *testing.T) {
 }
 
 func TestCheckoutsForgeGetsTheTeamsNamesAndTakesCommands(t *testing.T) {
-	w := newWorld(t)
+	w := newMRWorld(t)
 	hosted := w.host(w.addForge(forge.GitLab), shop)
 	w.repo.Git("remote", "add", "origin", hosted.CloneURL)
 	w.configure(`projects: {shop: {repos: {shop: {url: %q, branch: "fix/{case}", title: "[{jira}] Shop: {title}", commit: "fix: {title}",
@@ -186,7 +203,9 @@ func TestCheckoutsForgeGetsTheTeamsNamesAndTakesCommands(t *testing.T) {
 }
 
 func TestPollingCostsTheSameForMoreMergeRequests(t *testing.T) {
-	w := newWorld(t)
+	w := newMRWorld(t)
+	const poll = 200 * time.Millisecond
+	w.configure("serve: {poll: %s}", poll)
 	shop := w.hostShop(forge.GitLab)
 	const list, all = `/merge_requests$`, ``
 	var mrs []*openMR
@@ -206,22 +225,30 @@ func TestPollingCostsTheSameForMoreMergeRequests(t *testing.T) {
 	others := shop.calls(all) - calls - (shop.calls(list) - polls)
 	const callsInALook = 3
 	// Each may also be listed once more, when its time of change has settled, and be in a look when the count starts.
-	looks := int(time.Since(start)/(15*300*time.Millisecond)) + 1 + 2*len(mrs)
+	looks := int(time.Since(start)/(15*poll)) + 1 + 2*len(mrs)
 	if others > looks*callsInALook {
 		t.Errorf("%d calls besides the polls, want %d at most:\n%s", others, looks*callsInALook, strings.Join(shop.server.Calls()[calls:], "\n"))
 	}
+
+	// One token expires for all of them, and the operator hears of it once.
+	heal := shop.server.Fail(forgetest.Fault{With: forgetest.Unauthorized, Only: forgetest.OnAPI})
+	for _, m := range mrs {
+		equal(t, "state", w.json("mr", "rescan", m.c.ID).kase().State, "parked")
+	}
+	heal()
 
 	// No poll shows a deletion, so it takes the sweep to find one.
 	shop.Delete(mrs[1].number)
 	mrs[1].d = d
 	mrs[1].awaitEnd("closed")
 	d.toldOnce("shop!2 was deleted")
+	d.toldOnce("refuses casework's sign-in")
 	equal(t, "merge requests", len(shop.MRs()), 2)
 	mrs[1].hasNoPush()
 }
 
 func TestDaemonServesAndShutsDownCleanly(t *testing.T) {
-	w := newWorld(t)
+	w := newMRWorld(t, implementer)
 	w.configure("serve: {poll: 24h}")
 	shop := w.hostShop(forge.GitLab)
 	d := w.serve()
@@ -238,7 +265,10 @@ func TestDaemonServesAndShutsDownCleanly(t *testing.T) {
 	w.awaitNoProcess()
 	d.restart()
 	m := shop.opened(d, d.awaitState(d.awaitNotice("Opened").Case, "in_review"))
-	w.ran(planner, 1)
+	equal(t, "runs of the planner", len(w.marks(planner, false)), 1)
+	heal := shop.server.Fail(forgetest.Fault{With: forgetest.ServerError, Only: forgetest.OnAPI})
+	w.json("mr", "rescan", "1").exits(3)
+	heal()
 	m.settle()
 
 	hook := func(token, event string) int {
@@ -246,7 +276,7 @@ func TestDaemonServesAndShutsDownCleanly(t *testing.T) {
 			fmt.Sprintf(`{"project": {"path_with_namespace": %q}, "object_attributes": {"iid": 1}}`, shop.Path))
 		return status
 	}
-	m.Close(m.number)
+	m.Close(m.number) // of which the forge sends no word
 	equal(t, "a bad signature", hook("guess", "Merge Request Hook"), http.StatusUnauthorized)
 	equal(t, "an unknown event", hook(webhookSecret, "Eclipse Hook"), http.StatusNoContent)
 	_, metrics := d.get("/metrics")
@@ -259,6 +289,7 @@ func TestDaemonServesAndShutsDownCleanly(t *testing.T) {
 	d.shutDown()
 
 	w.has(w.read(w.home, "logs", "system.log"), `"serving"`, m.c.ID)
+	w.has(w.read(w.home, "logs", "error.log"), "step failed", m.c.ID, "500")
 	w.has(w.read(w.home, "logs", "agent.log"), "implementer", m.c.ID)
 	equal(t, "files with the forge's token", strings.Join(w.filesWith(w.home, shop.server.Token), " "), filepath.Join(w.home, "casework.yaml"))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"casework/internal/forge"
 	"casework/internal/report"
@@ -17,6 +18,18 @@ func onEachForge(t *testing.T, test func(*testing.T, forge.Kind)) {
 		t.Run(string(kind), func(t *testing.T) { test(t, kind) })
 	}
 }
+
+// newMRWorld returns a world in which the way to a merge request is cheap: the real CLI plays only the repairer, the
+// resolver and the roles that are named.
+func newMRWorld(t *testing.T, scripted ...*role) *world {
+	t.Helper()
+	w := newWorld(t)
+	w.useStandIn(0, scripted...)
+	w.configure("serve: {poll: %s}", mrPoll)
+	return w
+}
+
+const mrPoll = time.Second
 
 // An openMR is a case's one merge request, with the daemon that looks after it.
 type openMR struct {
@@ -101,6 +114,9 @@ func TestTicketToMerge(t *testing.T) {
 	t.Run("webhooks", func(t *testing.T) {
 		onEachForge(t, func(t *testing.T, kind forge.Kind) {
 			w := newWorld(t)
+			if kind != forge.GitLab { // once, every role is the real CLI's
+				w.useStandIn(0)
+			}
 			w.configure("serve: {poll: 24h}") // so that only a webhook can wake the case
 			shop := w.hostShop(kind)
 			d := w.serve()
@@ -116,7 +132,7 @@ func TestTicketToMerge(t *testing.T) {
 	})
 	t.Run("polling", func(t *testing.T) {
 		onEachForge(t, func(t *testing.T, kind forge.Kind) {
-			w := newWorld(t)
+			w := newMRWorld(t)
 			driveToMerge(w.hostShop(kind).openFix(w.serve()))
 		})
 	})
@@ -164,8 +180,8 @@ func driveToMerge(m *openMR) {
 
 func TestCIBudget(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("{serve: {poll: 1s}, shepherd: {ci_ever: 4}}")
+		w := newMRWorld(t)
+		w.configure("shepherd: {ci_ever: 4}")
 		m := w.hostShop(kind).openFix(w.serve())
 		d := m.d
 
@@ -225,8 +241,7 @@ func replies(kind report.ReplyKind, text string) script {
 
 func TestReviewReplies(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("serve: {poll: 1s}")
+		w := newMRWorld(t)
 		shop := w.hostShop(kind)
 		d := w.serve()
 		hooks := shop.sendWebhooks(d)
@@ -278,8 +293,7 @@ func TestReviewReplies(t *testing.T) {
 
 func TestConflictHealing(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("serve: {poll: 1s}")
+		w := newMRWorld(t)
 		m := w.hostShop(kind).openFix(w.serve())
 		m.ci(forge.CIPassed)
 		onTopOf := func(target string) {
@@ -337,8 +351,8 @@ func TestConflictHealing(t *testing.T) {
 
 func TestTwoRepos(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("{serve: {poll: 1s}, implementation: {retries: 0}}")
+		w := newMRWorld(t, planner, implementer)
+		w.configure("implementation: {retries: 0}")
 		first := w.hostShop(kind)
 		second := w.host(first.server, shop)
 		w.configure("projects: {shop: {repos: {kiosk: {url: %q}}}}", second.CloneURL)
@@ -375,7 +389,7 @@ func TestTwoRepos(t *testing.T) {
 
 func TestExpiredSignIn(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
+		w := newMRWorld(t)
 		shop := w.hostShop(kind)
 		// The check keeps a tally, from which the test knows that casework has tried again.
 		session, tally := w.write("session", "valid"), w.write("tally", "")

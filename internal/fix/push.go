@@ -11,6 +11,7 @@ import (
 	"casework/internal/git"
 	"casework/internal/proof"
 	"casework/internal/secret"
+	"casework/internal/shepherd"
 	"casework/internal/text"
 )
 
@@ -21,6 +22,7 @@ type rebasing struct {
 	lease  string // what the branch holds
 	from   string // the commit to push, on top of that
 	onto   string // the target
+	pinned bool   // a person has merged the target into the branch, and onto is what they merged
 }
 
 // startRebase fetches the branch and its target. It returns nil if people have overtaken the work.
@@ -33,32 +35,59 @@ func (s *Steps) startRebase(ctx context.Context, c *cases.Case) (*rebasing, erro
 	if r.onto, err = site.Fetch(ctx, change.Base.Target); err != nil || change.MR == nil {
 		return r, err
 	}
-	if ref, err := site.Forge.Find(ctx, change.Base.Branch, change.Base.Target); errors.Is(err, forge.ErrNotFound) || err == nil && ref.State != forge.Open {
-		return nil, nil
-	} else if err != nil {
-		return nil, site.Trouble(err)
+	if fits, err := r.followBranch(ctx); !fits || err != nil {
+		return nil, err
 	}
-	r.lease, err = site.Clone.Fetch(ctx, change.Base.Branch)
+	return r, r.spareMerges(ctx)
+}
+
+// followBranch takes in what people have done to the merge request meanwhile, and reports whether the work still fits.
+func (r *rebasing) followBranch(ctx context.Context) (fits bool, err error) {
+	base, seen := r.change.Base, r.change.MR.Head
+	if ref, err := r.Forge.Find(ctx, base.Branch, base.Target); errors.Is(err, forge.ErrNotFound) || err == nil && ref.State != forge.Open {
+		return false, nil
+	} else if err != nil {
+		return false, r.Trouble(err)
+	}
+	r.lease, err = r.Clone.Fetch(ctx, base.Branch)
 	switch {
 	case errors.Is(err, git.ErrNotFound):
-		return nil, nil
-	case err != nil || r.lease == change.MR.Head:
-		return r, site.Trouble(err)
-	case r.from == change.MR.Head:
-		return nil, nil
+		return false, nil
+	case err != nil || r.lease == seen:
+		return true, r.Trouble(err)
+	case r.from == seen:
+		return false, nil
 	}
-	// People have pushed meanwhile. Their commits stay, and casework's goes after them if it fits there.
-	if added, err := site.Clone.IsAncestor(ctx, change.MR.Head, r.lease); !added {
-		return nil, err
+	// Their commits stay, and casework's goes after them.
+	if added, err := r.Clone.IsAncestor(ctx, seen, r.lease); !added {
+		return false, err
 	}
-	if err := site.tree().Reset(ctx, r.from, git.KeepIgnored); err != nil {
-		return nil, err
+	if err := r.tree().Reset(ctx, r.from, git.KeepIgnored); err != nil {
+		return false, err
 	}
-	result, err := site.tree().Rebase(ctx, r.lease, author(site.Settings))
+	result, err := r.tree().Rebase(ctx, r.lease, author(r.Settings))
 	if r.from = result.Head; err != nil || result.Head == "" {
-		return nil, errors.Join(err, site.tree().Abort(ctx))
+		return false, errors.Join(err, r.tree().Abort(ctx))
 	}
-	return r, nil
+	return true, nil
+}
+
+// spareMerges leaves a branch where it is if a person has merged the target into it. A rebase would drop that merge,
+// and with it whatever they resolved there.
+func (r *rebasing) spareMerges(ctx context.Context) error {
+	fork, err := r.Clone.MergeBase(ctx, r.onto, r.from)
+	if err != nil || fork == r.onto {
+		return err
+	}
+	commits, err := r.Clone.Commits(ctx, fork, r.from)
+	if err != nil || len(commits) == 0 {
+		return err
+	}
+	straight, err := r.Clone.IsAncestor(ctx, fork, commits[0].ID)
+	if !straight {
+		r.onto, r.pinned = fork, true
+	}
+	return err
 }
 
 // Rebase is the rule: it puts the commit on top of the target, and checks whatever that has changed.
@@ -66,6 +95,10 @@ func (s *Steps) Rebase(ctx context.Context, c *cases.Case) (cases.Event, error) 
 	r, err := s.startRebase(ctx, c)
 	if r == nil || err != nil {
 		return cases.Rebased{Overtaken: true}, err
+	}
+	if r.pinned && r.change.Duty.Work == shepherd.Rebase {
+		problem := fmt.Sprintf("Someone has merged %[1]s into its branch, which a rebase would undo. Merge %[1]s into it again.", r.change.Base.Target)
+		return cases.Rebased{Problem: problem, Hopeless: true}, nil
 	}
 	result := git.Rebased{Head: r.from}
 	if current, err := r.Clone.IsAncestor(ctx, r.onto, r.from); err != nil {

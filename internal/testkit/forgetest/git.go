@@ -94,6 +94,15 @@ func (r *Repo) ForcePush(branch, message string, files map[string]string) string
 	return r.clone.commit(branch, message, files)
 }
 
+// MergeTarget merges Target into a branch as Reviewer, with files as the resolution, and returns the merge.
+func (r *Repo) MergeTarget(branch string, files map[string]string) string {
+	r.clone.Lock()
+	defer r.clone.Unlock()
+	r.clone.git("checkout", "-q", "--detach", r.clone.fetch(branch))
+	r.clone.git("merge", "-q", "--no-commit", "--strategy-option=ours", "origin/"+Target)
+	return r.clone.commit(branch, "Merge "+Target, files)
+}
+
 // DeleteBranch deletes a branch, which closes its MRs.
 func (r *Repo) DeleteBranch(branch string) {
 	r.clone.Lock()
