@@ -45,7 +45,8 @@ func (r *Runner) open(ctx context.Context, c *cases.Case, t Turn, schema json.Ra
 	}
 	s := &session{Runner: r, c: c, turn: t, folder: r.Home.Case(c.ID)}
 	s.request = agent.Request{
-		Role: t.Role, System: system, Schema: schema, Access: t.Access, Silence: r.Config.Limits.Silence, OnCall: s.onCall,
+		Role: t.Role, System: system, Schema: schema, Access: t.Access, OnCall: s.onCall,
+		Silence: r.Config.Limits.Silence, Memory: r.Config.Limits.AgentBytes(),
 	}
 	if len(t.Dirs) > 0 {
 		s.request.Dir, s.request.ReadDirs = t.Dirs[0], t.Dirs[1:]
@@ -147,7 +148,7 @@ func (s *session) keepConversation() (string, error) {
 	if s.turn.Thread == "" || s.conversation == "" {
 		return "", nil
 	}
-	thread := filepath.Join("conversations", s.turn.Thread)
+	thread := filepath.Join(home.ConversationsDir, s.turn.Thread)
 	older, _ := os.ReadDir(s.folder.Path(thread)) // none, the first time
 	for _, entry := range older {
 		if dir := filepath.Join(thread, entry.Name()); dir != filepath.Dir(s.turn.Resume) {
