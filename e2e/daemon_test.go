@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +30,11 @@ type daemon struct {
 // serve starts the daemon on a free port, and returns once it listens.
 func (w *world) serve() *daemon {
 	w.t.Helper()
+	w.t.Cleanup(func() {
+		if w.t.Failed() {
+			w.t.Logf("error.log:\n%.6000s", w.errorLog())
+		}
+	})
 	d := &daemon{}
 	d.startOn(w, "127.0.0.1:0")
 	return d
@@ -36,11 +43,6 @@ func (w *world) serve() *daemon {
 func (d *daemon) startOn(w *world, address string) {
 	w.t.Helper()
 	d.process = w.start("--json", "serve", "--listen", address)
-	w.t.Cleanup(func() {
-		if w.t.Failed() && exists(w.home, "logs", "error.log") {
-			w.t.Logf("error.log:\n%.6000s", w.read(w.home, "logs", "error.log"))
-		}
-	})
 	d.await("the daemon to listen", func() bool { return len(d.printed()) > 0 })
 	d.URL = d.printed()[0].URL
 }
@@ -122,6 +124,17 @@ func (d *daemon) awaitStory(id, text string) (story string) {
 		return strings.Contains(story, text)
 	})
 	return story
+}
+
+func (w *world) errorLog() string {
+	log, _ := os.ReadFile(filepath.Join(w.home, "logs", "error.log")) // its first line makes it
+	return string(log)
+}
+
+// awaitError waits for a failure that the daemon keeps trying again, which leaves a case parked only between tries.
+func (d *daemon) awaitError(text string) {
+	d.w.t.Helper()
+	d.await("an error with "+text, func() bool { return strings.Contains(d.w.errorLog(), text) })
 }
 
 // awaitSlowly is await for a condition that costs a process or a request to check.

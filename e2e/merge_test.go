@@ -189,7 +189,7 @@ func TestCIBudget(t *testing.T) {
 		heal := m.server.Fail(forgetest.Fault{With: forgetest.ServerError, Only: forgetest.OnCI})
 		m.Report(m.Tip(forgetest.Target), forgetest.Result{State: forge.CIFailed, Outside: true})
 		m.ci(forge.CIFailed)
-		w.has(d.awaitState(m.c.ID, "parked").Message, "500")
+		d.awaitError("HTTP 500")
 		heal()
 
 		// The target fails in the same job. Once it is mended, a rebase takes the cure in.
@@ -275,7 +275,7 @@ func TestReviewReplies(t *testing.T) {
 		// No "done" while the push fails.
 		heal := m.server.Fail(forgetest.Fault{With: forgetest.ServerError, Only: forgetest.OnPush})
 		m.CommentOn(m.number, forgetest.Reviewer, "discount.sh", 2, "Then list it.")
-		d.awaitState(m.c.ID, "parked")
+		d.awaitError("git push")
 		equal(t, "replies while the push fails", len(m.replies()), 2)
 		heal()
 		done := m.awaitReply(3)
@@ -406,10 +406,9 @@ func TestExpiredSignIn(t *testing.T) {
 		w.write("session", "expired")
 		heal()
 
-		d.awaitNotice("a sign-in has expired", "run sso-login")
+		d.awaitNotice("Parked", "a sign-in has expired", "run sso-login")
 		checks := len(w.read(tally))
 		d.await("another check", func() bool { return len(w.read(tally)) > checks })
-		d.awaitState(m.c.ID, "parked")
 		w.ran(repairer, 0)
 		w.write("session", "valid")
 
