@@ -48,7 +48,7 @@ func (s *Steps) Deliver(ctx context.Context, c *cases.Case) (cases.Event, error)
 }
 
 func describe(c *cases.Case, change *cases.Change, opened map[string]forge.Opened) string {
-	d := style.Description{Prose: change.Edit.Description, Changes: change.Edit.Changes, Command: change.Edit.TestCommand}
+	d := style.Description{Prose: change.Edit.Description, Changes: change.Edit.Changes, Command: change.Edit.TestCommand, Issue: c.Origin.Jira}
 	if doubt := change.Doubt(); doubt != "" {
 		d.NotProven = strings.ToUpper(doubt[:1]) + doubt[1:] + "."
 	} else {

@@ -20,6 +20,7 @@ type Description struct {
 	Red, Green *Run   // Command on the base and on the change; nil if it was not run there
 	Verify     []Verification
 
+	Issue      string    // the key of the Jira issue, if there is one
 	Incomplete string    // why the investigation did not complete; empty if it did
 	Related    []Related // all the case's merge requests, this one too, in the order to merge them
 }
@@ -68,6 +69,9 @@ func Describe(d Description) string {
 	add(d.verdict(), d.Red.report("Without the fix", d.Command), d.Green.report("With the fix", d.Command), d.checks())
 	if d.Incomplete != "" {
 		add("The investigation did not complete, and an operator approved this change regardless. " + sentence(d.Incomplete))
+	}
+	if d.Issue != "" {
+		add("This is for " + oneLine(d.Issue) + ".")
 	}
 	add(d.order())
 	return strings.Join(parts, "\n\n") + "\n"

@@ -125,3 +125,9 @@ func TestExcerptFindsTheFailure(t *testing.T) {
 		t.Errorf("got:\n%s", text)
 	}
 }
+
+func TestDescriptionNamesItsIssue(t *testing.T) {
+	if got := Describe(Description{Issue: "PAY-2"}); !strings.Contains(got, "This is for PAY-2.") {
+		t.Errorf("got:\n%s", got)
+	}
+}
