@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"casework/internal/forge"
@@ -11,96 +10,14 @@ import (
 	"casework/internal/testkit/model"
 )
 
-func onEachForge(t *testing.T, test func(*testing.T, forge.Kind)) {
-	t.Parallel()
-	for _, kind := range forgetest.Kinds {
-		t.Run(string(kind), func(t *testing.T) { test(t, kind) })
-	}
-}
-
-// An openMR is a case's one merge request, with the daemon that looks after it.
-type openMR struct {
-	*hosted
-	d      *daemon
-	c      kase
-	number int
-	head   string // as the test last saw it
-}
-
-// openFix has the shop's bug fixed, as far as an open merge request.
-func (h *hosted) openFix(d *daemon) *openMR {
-	h.w.t.Helper()
-	return h.opened(d, h.w.hostedTask("--auto").exits(0).kase())
-}
-
-func (h *hosted) opened(d *daemon, c kase) *openMR {
-	h.w.t.Helper()
-	mr := h.mr()
-	return &openMR{hosted: h, d: d, c: c, number: mr.Number, head: mr.Head}
-}
-
-// settle returns once casework has looked at the merge request, and done all that it called for.
-func (m *openMR) settle() {
-	m.w.t.Helper()
-	equal(m.w.t, "state after a rescan", m.w.json("mr", "rescan", m.c.ID).kase().State, "in_review")
-}
-
-// ci reports on the head as an outside CI does, whose jobs casework cannot rerun.
-func (m *openMR) ci(state forge.CIState) {
-	m.Report(m.head, forgetest.Result{State: state, Log: ciFailure, Outside: true})
-}
-
-const ciFailure = "FAIL: repairs.txt is short of a line"
-
-// awaitPush waits until the forge shows another head.
-func (m *openMR) awaitPush() {
-	m.w.t.Helper()
-	old := m.head
-	m.d.awaitSlowly("a push", func() bool {
-		m.head = m.mr().Head
-		return m.head != old
-	})
-}
-
-func (m *openMR) hasNoPush() {
-	m.w.t.Helper()
-	equal(m.w.t, "the branch's head", m.Tip(m.c.Branch), m.head)
-}
-
-func (m *openMR) awaitReruns(n int) {
-	m.w.t.Helper()
-	m.d.await("a rerun", func() bool { return len(m.Reruns()) >= n })
-}
-
-// replies returns what casework has written on the merge request.
-func (m *openMR) replies() (bodies []string) {
-	for _, note := range m.Notes(m.number) {
-		if note.Author == forgetest.Casework && strings.Contains(note.Body, "<!-- casework:") {
-			bodies = append(bodies, note.Body)
-		}
-	}
-	return bodies
-}
-
-// awaitReply returns casework's nth reply, from 1.
-func (m *openMR) awaitReply(n int) string {
-	m.w.t.Helper()
-	m.d.awaitSlowly("a reply", func() bool { return len(m.replies()) >= n })
-	return m.replies()[n-1]
-}
-
-// awaitEnd waits for the case to end in a state, and for its worktrees to go.
-func (m *openMR) awaitEnd(state string) {
-	m.w.t.Helper()
-	m.d.await("the worktree to go", func() bool { return !exists(m.w.home, "work", m.c.ID) })
-	m.d.awaitState(m.c.ID, state)
-}
-
 func TestTicketToMerge(t *testing.T) {
 	t.Parallel()
 	t.Run("webhooks", func(t *testing.T) {
 		onEachForge(t, func(t *testing.T, kind forge.Kind) {
 			w := newWorld(t)
+			if kind != forge.GitLab { // once, every role is the real CLI's
+				w.useStandIn(0)
+			}
 			w.configure("serve: {poll: 24h}") // so that only a webhook can wake the case
 			shop := w.hostShop(kind)
 			d := w.serve()
@@ -116,7 +33,7 @@ func TestTicketToMerge(t *testing.T) {
 	})
 	t.Run("polling", func(t *testing.T) {
 		onEachForge(t, func(t *testing.T, kind forge.Kind) {
-			w := newWorld(t)
+			w := newMRWorld(t)
 			driveToMerge(w.hostShop(kind).openFix(w.serve()))
 		})
 	})
@@ -164,8 +81,8 @@ func driveToMerge(m *openMR) {
 
 func TestCIBudget(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("{serve: {poll: 1s}, shepherd: {ci_ever: 4}}")
+		w := newMRWorld(t)
+		w.configure("shepherd: {ci_ever: 4}")
 		m := w.hostShop(kind).openFix(w.serve())
 		d := m.d
 
@@ -173,7 +90,7 @@ func TestCIBudget(t *testing.T) {
 		heal := m.server.Fail(forgetest.Fault{With: forgetest.ServerError, Only: forgetest.OnCI})
 		m.Report(m.Tip(forgetest.Target), forgetest.Result{State: forge.CIFailed, Outside: true})
 		m.ci(forge.CIFailed)
-		w.has(d.awaitState(m.c.ID, "parked").Message, "500")
+		d.awaitError("HTTP 500")
 		heal()
 
 		// The target fails in the same job. Once it is mended, a rebase takes the cure in.
@@ -225,8 +142,7 @@ func replies(kind report.ReplyKind, text string) script {
 
 func TestReviewReplies(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("serve: {poll: 1s}")
+		w := newMRWorld(t)
 		shop := w.hostShop(kind)
 		d := w.serve()
 		hooks := shop.sendWebhooks(d)
@@ -260,7 +176,7 @@ func TestReviewReplies(t *testing.T) {
 		// No "done" while the push fails.
 		heal := m.server.Fail(forgetest.Fault{With: forgetest.ServerError, Only: forgetest.OnPush})
 		m.CommentOn(m.number, forgetest.Reviewer, "discount.sh", 2, "Then list it.")
-		d.awaitState(m.c.ID, "parked")
+		d.awaitError("git push")
 		equal(t, "replies while the push fails", len(m.replies()), 2)
 		heal()
 		done := m.awaitReply(3)
@@ -278,8 +194,7 @@ func TestReviewReplies(t *testing.T) {
 
 func TestConflictHealing(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("serve: {poll: 1s}")
+		w := newMRWorld(t)
 		m := w.hostShop(kind).openFix(w.serve())
 		m.ci(forge.CIPassed)
 		onTopOf := func(target string) {
@@ -337,8 +252,8 @@ func TestConflictHealing(t *testing.T) {
 
 func TestTwoRepos(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
-		w.configure("{serve: {poll: 1s}, implementation: {retries: 0}}")
+		w := newMRWorld(t, planner, implementer)
+		w.configure("implementation: {retries: 0}")
 		first := w.hostShop(kind)
 		second := w.host(first.server, shop)
 		w.configure("projects: {shop: {repos: {kiosk: {url: %q}}}}", second.CloneURL)
@@ -375,7 +290,7 @@ func TestTwoRepos(t *testing.T) {
 
 func TestExpiredSignIn(t *testing.T) {
 	onEachForge(t, func(t *testing.T, kind forge.Kind) {
-		w := newWorld(t)
+		w := newMRWorld(t)
 		shop := w.hostShop(kind)
 		// The check keeps a tally, from which the test knows that casework has tried again.
 		session, tally := w.write("session", "valid"), w.write("tally", "")
@@ -392,10 +307,9 @@ func TestExpiredSignIn(t *testing.T) {
 		w.write("session", "expired")
 		heal()
 
-		d.awaitNotice("a sign-in has expired", "run sso-login")
+		d.awaitNotice("Parked", "a sign-in has expired", "run sso-login")
 		checks := len(w.read(tally))
 		d.await("another check", func() bool { return len(w.read(tally)) > checks })
-		d.awaitState(m.c.ID, "parked")
 		w.ran(repairer, 0)
 		w.write("session", "valid")
 
