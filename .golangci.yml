@@ -26,6 +26,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # An event's apply has its interface's signature, which the linter cannot see from inside the package.
+      - {path: internal/cases, linters: [unparam], text: '\.apply - result 0'}
 formatters:
   enable:
     - gofmt
