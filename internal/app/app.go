@@ -98,6 +98,9 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 
 	files := logs.Open(o.Home.Path("logs"))
 	a.Log, a.closers = files.System, append(a.closers, files.Close)
+	if _, err := os.Stat(o.Home.Database()); err == nil && o.Config.Database != "" {
+		return nil, fmt.Errorf("`database` would hide the cases in %s; move them with `casework migrate`, or delete that file", o.Home.Database())
+	}
 	if a.Store, err = store.Open(ctx, cmp.Or(o.Config.Database, o.Home.Database())); err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func (e Failed) apply(m *move) error {
 	}
 	m.halt(Parked, e.Cause, e.Remedy)
 	m.WakeAt = e.again(m, m.Failures)
-	if e.worthTelling(m.Failures, m.LastCause) {
+	if e.worthTelling(m.Failures, m.LastCause) && (m.Improves == "" || !e.Quiet) {
 		m.tell(Trouble, "Parked: %s", e.advice()).Shared = e.Passing
 		m.LastCause = e.Cause
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -44,7 +45,7 @@ Finished attempts are kept, so the same command goes on where it stopped.`,
 		if positive := o.Repeats > 0 && o.Jobs > 0 && o.LimitUSD > 0; !positive {
 			return misuse{errors.New("--repeats, --jobs and --limit must be more than 0")}
 		}
-		if err := s.evalOptions(&o, args); err != nil {
+		if err := s.evalOptions(cmd.Context(), &o, args); err != nil {
 			return err
 		}
 		return s.runEval(cmd.Context(), o)
@@ -52,11 +53,26 @@ Finished attempts are kept, so the same command goes on where it stopped.`,
 	return cmd
 }
 
-func (s *session) evalOptions(o *eval.Options, args []string) error {
+func (s *session) evalOptions(ctx context.Context, o *eval.Options, args []string) error {
 	own, err := s.options()
 	o.Suite, o.Config = append(args, eval.Starter)[0], own.Config
 	o.Dir, o.Hidden = own.Home.Path("eval"), []string{own.Home.Path(), own.ConfigFile}
-	return err
+	if err != nil || o.Config.SelfImprove.Repo.URL == "" {
+		return err
+	}
+	// What is measured must be what cases use: the team's files as they have been merged.
+	team := workspace.New(own.Home, own.Config)
+	if err := team.FollowTeam(ctx, 0); err != nil {
+		return err
+	}
+	projects := slices.Collect(maps.Keys(own.Config.Projects))
+	if len(projects) == 0 {
+		projects = []string{""}
+	}
+	for _, project := range projects {
+		o.Config = team.Team(project).In(o.Config, project)
+	}
+	return nil
 }
 
 func (s *session) runEval(ctx context.Context, o eval.Options) error {
@@ -128,7 +144,7 @@ func (s *session) evalCheck() *cobra.Command {
 		Use: "check [suite]", Short: "Check a suite and its hidden tests, with no model", Args: cobra.MaximumNArgs(1),
 		RunE: running(func(cmd *cobra.Command, args []string) error {
 			var o eval.Options
-			if err := s.evalOptions(&o, args); err != nil {
+			if err := s.evalOptions(cmd.Context(), &o, args); err != nil {
 				return err
 			}
 			all, err := eval.Check(cmd.Context(), o, s.story().checked)

@@ -12,7 +12,7 @@ import (
 func measure(ctx context.Context, m learn.Measurement) (learn.Comparison, error) {
 	options := eval.Options{
 		Suite: cmp.Or(m.Before.SelfImprove.Suite, eval.Starter), Config: m.Before, Project: m.Project, Dir: m.Dir,
-		LimitUSD: m.Before.SelfImprove.EvalUSD / 2, Hidden: m.Hidden,
+		LimitUSD: max(m.LimitUSD/2, 0.001), Hidden: m.Hidden,
 	}
 	before, err := eval.Run(ctx, options)
 	if err != nil {

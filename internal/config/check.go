@@ -159,7 +159,7 @@ func (c Config) checkServices(root checker) {
 	root.in("jira").require((c.Jira.URL == "") == (c.Jira.Token == ""), "needs both url and token")
 	root.in("jira", "confidence").percent(c.Jira.Confidence)
 	root.in("pagerduty", "poll").duration(c.PagerDuty.Poll)
-	root.in("database").require(c.Database == "" || strings.HasPrefix(c.Database, "postgres"), "must be a postgres:// URL")
+	root.in("database").require(c.Database == "" || strings.HasPrefix(c.Database, "postgres://") || strings.HasPrefix(c.Database, "postgresql://"), "must be a postgres:// URL")
 	_, clash := c.Forges["pagerduty"]
 	root.in("forges", "pagerduty").require(!clash, "needs another name: /webhooks/pagerduty is PagerDuty's")
 	each(root.in("forges"), c.Forges, func(forge checker, f Forge) {

@@ -34,10 +34,7 @@ func Parse(source, path string) (Config, error) {
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	c.anchor(dir)
-	secret.Register(c.Slack.BotToken, c.Slack.AppToken, c.Jira.Token, c.PagerDuty.Token, c.PagerDuty.WebhookSecret)
-	for _, forge := range c.Forges {
-		secret.Register(forge.Token, forge.WebhookSecret)
-	}
+	c.registerSecrets()
 	return c, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"casework/internal/config"
+	"casework/internal/secret"
 )
 
 func load(t *testing.T, source string) (config.Config, string, error) {
@@ -69,7 +70,7 @@ projects:
 
 func TestErrorsNameTheLine(t *testing.T) {
 	for source, want := range map[string]string{
-		"agent:\n  mdel: opus\n":                        `casework.yaml:2: unknown key "mdel"`,
+		"agent:\n  mdel: opus\n":                         `casework.yaml:2: unknown key "mdel"`,
 		"agent:\n\n  model: ${NO_SUCH_VARIABLE}\n":       "casework.yaml:3: the environment variable NO_SUCH_VARIABLE is not set",
 		"limits:\n  agents: 0\n":                         "casework.yaml:2: limits.agents must be more than 0",
 		"limits:\n  agents: many\n":                      "casework.yaml:2:",
@@ -91,7 +92,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 func TestSlipsAreNamed(t *testing.T) {
 	const repo = "projects:\n  a:\n    repos:\n      api:\n        url: .\n        "
 	for source, want := range map[string]string{
-		"agent:\n  mdel: opus\n":                        `:2: unknown key "mdel" in agent; did you mean model?`,
+		"agent:\n  mdel: opus\n":                         `:2: unknown key "mdel" in agent; did you mean model?`,
 		"Slack:\n  post: ask\n":                          "did you mean slack?",
 		"slack:\nbot_token: x\n":                         `:2: unknown key "bot_token" in the file; it belongs under slack`,
 		"slack:\n  operators: [U1]\n":                    "it belongs under projects.<name> or at the top level",
@@ -140,5 +141,15 @@ projects:
 	want := []any{6, 720 * time.Hour, "1.10", "0123456", []string{"true"}, "Fix “{title}”"}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTokensAreScrubbedAndOtherValuesAreNot(t *testing.T) {
+	_, _, err := load(t, `projects: {a: {
+  repos: {api: {url: x, setup_env: {NODE_ENV: development, NPM_TOKEN: first-literal}}},
+  mcp: {m: {url: "http://h", allow: ["*"], headers: {X-Api-Key: second-literal, Authorization: Token third-literal}}}}}`)
+	got := secret.Scrub("development first-literal second-literal third-literal")
+	if want := "development [REDACTED] [REDACTED] [REDACTED]"; err != nil || got != want {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

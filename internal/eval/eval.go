@@ -128,7 +128,7 @@ func open(ctx context.Context, o Options) (_ *evaluation, err error) {
 	if o.Agent == nil {
 		o.Agent = app.NewAgent(o.Config.Agent)
 	}
-	e := &evaluation{Options: o, purse: &purse{Agent: o.Agent, limit: o.LimitUSD}}
+	e := &evaluation{Options: o, purse: &purse{Agent: o.Agent, limit: o.LimitUSD, jobs: o.Jobs}}
 	if e.dir, err = home.At(o.Dir); err != nil {
 		return nil, err
 	}

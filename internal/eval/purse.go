@@ -17,6 +17,7 @@ var errLimit = errors.New("the evaluation reached its spending limit")
 type purse struct {
 	agent.Agent
 	limit float64
+	jobs  int // that run at once, and so share what is left
 
 	mu    sync.Mutex
 	spent float64
@@ -27,7 +28,7 @@ func (p *purse) Run(ctx context.Context, req agent.Request) (agent.Result, error
 	if err := p.check(); err != nil {
 		return agent.Result{}, err
 	}
-	left := p.limit - p.total()
+	left := (p.limit - p.total()) / float64(max(1, p.jobs))
 	capped := p.limit > 0 && left < req.BudgetUSD
 	if capped {
 		req.BudgetUSD = max(left, 0.001) // 0 would lift the limit

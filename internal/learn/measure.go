@@ -1,9 +1,9 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +26,7 @@ type Measurement struct {
 	Project       string
 	Dir           string // keeps the attempts, so that one which is interrupted goes on
 	Hidden        []string
+	LimitUSD      float64 // for both together
 }
 
 // A Comparison is the result.
@@ -77,9 +78,19 @@ func (s *Steps) MeasureChange(ctx context.Context, c *cases.Case) (cases.Event, 
 	if err := s.CheckDay(ctx, c); err != nil {
 		return nil, err
 	}
-	unlock, err := s.Home.Lock(ctx, "measure")
+	charges, err := s.Store.Charges(ctx, c.ID)
 	if err != nil {
 		return nil, err
+	}
+	m.LimitUSD = s.Config.SelfImprove.EvalUSD
+	for _, earlier := range charges {
+		if earlier.Role == string(agent.Judge) {
+			m.LimitUSD -= earlier.USD
+		}
+	}
+	unlock, err := s.Home.TryLock("measure")
+	if unlock == nil { // waiting here would take a place that a ticket may need
+		return nil, cmp.Or[error](err, cases.Failed{Cause: "another improvement is being measured", Remedy: "wait", Passing: true, Quiet: true})
 	}
 	defer unlock()
 	result, err := s.Measure(ctx, m)
@@ -105,11 +116,5 @@ func (s *Steps) configAt(ctx context.Context, c *cases.Case, repo *workspace.Rep
 	if builtIn {
 		files.SOP, files.Prompts = filepath.Join(checkout.Dir, source.SOP), filepath.Join(checkout.Dir, source.Prompts)
 	}
-	cfg := *s.Config
-	project := cfg.Projects[c.Project]
-	project.SOP, project.MRStyle, cfg.Prompts = files.SOP, files.MRStyle, files.Prompts
-	cfg.Projects = map[string]config.Project{}
-	maps.Copy(cfg.Projects, s.Config.Projects)
-	cfg.Projects[c.Project] = project
-	return &cfg, nil
+	return files.In(s.Config, c.Project), nil
 }

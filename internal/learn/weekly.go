@@ -18,6 +18,8 @@ const (
 	lastCases = 10
 	suggestAt = 3
 	alertAt   = 6
+	// Each suggestion costs money and a review, and all edit one file. The others wait for the next count.
+	mostSuggestions = 2
 )
 
 // A standing is what has been said to a project's team about one mode.
@@ -53,13 +55,17 @@ func (s *Steps) Count(ctx context.Context, project string, alert func(Alert) err
 	if err != nil {
 		return err
 	}
+	suggested := 0
 	for _, mode := range modes {
 		setting := store.Setting[standing]("mode/" + project + "/" + mode.Name)
 		before, err := setting.Get(ctx, s.Store)
 		if err != nil {
 			return err
 		}
-		after, err := s.weigh(ctx, project, mode, before, last, alert)
+		after, err := s.weigh(ctx, project, mode, before, last, suggested < mostSuggestions, alert)
+		if after.Proposal != "" && after.Proposal != before.Proposal {
+			suggested++
+		}
 		if after != before {
 			err = errors.Join(err, setting.Set(ctx, s.Store, after))
 		}
@@ -70,7 +76,7 @@ func (s *Steps) Count(ctx context.Context, project string, alert func(Alert) err
 	return nil
 }
 
-func (s *Steps) weigh(ctx context.Context, project string, mode Mode, st standing, last []*cases.Case, alert func(Alert) error) (standing, error) {
+func (s *Steps) weigh(ctx context.Context, project string, mode Mode, st standing, last []*cases.Case, maySuggest bool, alert func(Alert) error) (standing, error) {
 	if st.Proposal != "" {
 		switch c, err := s.Store.Case(ctx, st.Proposal); {
 		case err != nil:
@@ -95,7 +101,7 @@ func (s *Steps) weigh(ctx context.Context, project string, mode Mode, st standin
 		}
 		st.Alerted = true
 	}
-	if len(seen) < suggestAt || st.Proposal != "" {
+	if len(seen) < suggestAt || st.Proposal != "" || !maySuggest {
 		return st, nil
 	}
 	err := s.propose(ctx, proposal{

@@ -15,6 +15,7 @@ import (
 	"casework/internal/cases"
 	"casework/internal/engine"
 	"casework/internal/home"
+	"casework/internal/secret"
 	"casework/internal/shelf"
 	"casework/internal/store"
 )
@@ -67,7 +68,7 @@ func (p *pass) contend(ctx context.Context, s shelf.Shelf) error {
 		}
 		return p.push(ctx, s.Name)
 	}
-	if !covers(r.Dossier, ours) {
+	if !covers(r.Dossier, ours) || p.editedTask(ctx, ours.Case, s.Remote) {
 		if s, err = p.shelves.Get(ctx, s.Name); err != nil {
 			return err
 		}
@@ -80,6 +81,16 @@ func (p *pass) contend(ctx context.Context, s shelf.Shelf) error {
 		}
 	}
 	return p.mirror(ctx, s, r)
+}
+
+// editedTask reports whether a person has made an edit to TASK.md here that a version of the shelf lacks.
+func (p *pass) editedTask(ctx context.Context, c *cases.Case, v shelf.Version) bool {
+	ours, err := os.ReadFile(p.Home.Case(c.ID).Path(home.TaskFile))
+	if err != nil || home.Digest(string(ours)) == c.TaskDigest {
+		return false
+	}
+	theirs, _ := p.shelves.Read(ctx, v, home.TaskFile) // one that is missing differs
+	return string(theirs) != secret.Scrub(string(ours))
 }
 
 // mirror makes the database and the folder show the remote version of a case. If that names this machine, it goes on here.

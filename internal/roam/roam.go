@@ -74,6 +74,7 @@ type Outcome struct {
 type mark struct {
 	Version int64         `json:"version"`           // of the case when it was last looked at
 	Gist    string        `json:"gist,omitempty"`    // of the case when it was last shelved
+	Task    int64         `json:"task,omitempty"`    // when TASK.md, which people edit, had then last changed
 	Away    bool          `json:"away,omitempty"`    // another machine owns it
 	Mirrors shelf.Version `json:"mirrors,omitempty"` // then this is what the folder shows
 }
@@ -160,12 +161,20 @@ func (p *pass) fetch(ctx context.Context) error {
 func (p *pass) shelveChanged(ctx context.Context) error {
 	versions, err := p.Store.Versions(ctx)
 	for _, id := range slices.Sorted(maps.Keys(versions)) {
-		if m, known := p.marks[id]; !known || m.Version != versions[id] {
+		if m, known := p.marks[id]; !known || m.Version != versions[id] || !m.Away && m.Task != p.taskTime(id) {
 			_, failure := p.shelve(ctx, id)
 			err = errors.Join(err, failure)
 		}
 	}
 	return err
+}
+
+func (p *pass) taskTime(id string) int64 {
+	info, err := os.Stat(p.Home.Case(id).Path(home.TaskFile))
+	if err != nil {
+		return 0
+	}
+	return info.ModTime().UnixNano()
 }
 
 // shelve commits a case if it is this machine's, and has changed in a way that matters.
@@ -175,8 +184,9 @@ func (p *pass) shelve(ctx context.Context, id string) (store.Dossier, error) {
 		return d, err
 	}
 	m := p.marks[id]
-	if m.Version, m.Away = d.Case.Version, d.Case.State == cases.Elsewhere; !m.Away && m.Gist != gist(d) {
-		m.Gist, err = gist(d), p.put(ctx, d)
+	task := p.taskTime(id)
+	if m.Version, m.Away = d.Case.Version, d.Case.State == cases.Elsewhere; !m.Away && (m.Gist != gist(d) || m.Task != task) {
+		m.Gist, m.Task, err = gist(d), task, p.put(ctx, d)
 	}
 	if err == nil {
 		p.marks[id] = m

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -181,5 +182,21 @@ func TestABadRecordIsRefused(t *testing.T) {
 		if _, err := parseRecord([]byte(data), id); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", data, err)
 		}
+	}
+}
+
+func TestAnEditOfTheTaskTravelsOrIsSetAside(t *testing.T) {
+	remote := newRemote(t)
+	laptop, vm := newMachine(t, "laptop", remote).open(), newMachine(t, "vm", remote)
+	laptop.check(laptop.Home.Case(id).Write(home.TaskFile, "edited"))
+	laptop.sync(Outcome{Pushed: 1})
+	vm.adopt()
+	laptop.check(laptop.Home.Case(id).Write(home.TaskFile, "edited too late"))
+	laptop.sync(Outcome{Received: 1})
+
+	arrived, _ := os.ReadFile(vm.Home.Case(id).Path(home.TaskFile))
+	kept, _ := filepath.Glob(laptop.Home.Case(id).Path(setAsideDir, "*", home.TaskFile))
+	if string(arrived) != "edited" || len(kept) != 1 {
+		t.Errorf("%q arrived, and %q was kept", arrived, kept)
 	}
 }

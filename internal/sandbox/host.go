@@ -19,9 +19,10 @@ type host struct {
 	rules  []rule      // likewise
 }
 
-// systemFolders hold programs and their settings. Where users, services and sockets live is left out.
+// systemFolders hold programs and their settings. Where users, services and sockets live is left out, and so is
+// the rest of /opt, where applications keep their secrets beside the toolchains that PATH leads to.
 var systemFolders = []string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/snap", "/nix/store",
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt/homebrew", "/opt/local", "/snap", "/nix/store",
 	"/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm",
 	"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Library/Apple", "/Library/Developer",
 	"/Library/Frameworks", "/Library/Java", "/Applications/Xcode.app", "/var/select", "/var/db/timezone",

@@ -130,13 +130,17 @@ func (s *Sandbox) Run(ctx context.Context, job Job) (Result, error) {
 		p.env["TMPDIR"] = "/tmp"
 	}
 
-	secret.Register(slices.Collect(maps.Values(job.Env))...)
 	out := &output{}
 	res, err := execute(ctx, argv, p, job.Timeout, out)
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
 	res.Output, res.Cut = out.text()
+	for _, value := range job.Env { // for this job alone: elsewhere the same word may be innocent
+		if len(value) >= 8 {
+			res.Output = strings.ReplaceAll(res.Output, value, secret.Mask)
+		}
+	}
 	if _, statErr := os.Stat(filepath.Join(p.env["HOME"], startedFile)); statErr == nil || res.TimedOut {
 		return res, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +19,7 @@ import (
 // Put makes files the new local version of a shelf, unless they are that already. For a folder, give os.DirFS.
 //
 // keep, if not nil, is asked about each file and folder by its path. Links and .git are always left out. Text is
-// scrubbed of secrets; a file with a NUL byte is taken to be binary, and goes as it is.
+// scrubbed of secrets; pictures and git packs go as they are.
 func (s *Store) Put(ctx context.Context, name string, files fs.FS, keep func(path string) bool) (changed bool, err error) {
 	err = s.clone.Locked(ctx, localLock, func() error {
 		shelf, err := s.Get(ctx, name)
@@ -73,7 +74,8 @@ func add(draft *git.Draft, files fs.FS, path string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
-	if bytes.IndexByte(content, 0) < 0 {
+	// A log with a few NULs in it is still text. Scrubbing would break a pack of commits, or a picture.
+	if !bytes.HasPrefix(content, []byte("PACK\x00")) && !strings.HasPrefix(http.DetectContentType(content), "image/") {
 		content = []byte(secret.Scrub(string(content)))
 	}
 	mode := git.Regular

@@ -61,10 +61,10 @@ func TestFilesArriveAsTheyWere(t *testing.T) {
 	ctx, from, to := t.Context(), gittest.At(t, t.TempDir()), gittest.At(t, filepath.Join(t.TempDir(), "new", "case"))
 	const token = "glpat-" + "a1B2c3D4e5F6g7H8i9J0"
 	kept := gittest.Files{
-		"runs/1/crlf": "a\r\nb", "empty": "", "\"odd\\ \nnamé": "x", "run": "#!/bin/sh", "binary": "\x00" + token, ".gitignore": "*",
+		"runs/1/crlf": "a\r\nb", "empty": "", "\"odd\\ \nnamé": "x", "run": "#!/bin/sh", "pack": "PACK\x00" + token, ".gitignore": "*",
 	}
 	from.Write(kept)
-	from.Write(gittest.Files{"log": "with " + token, "cache/big": "x", ".git/config": "x", "gone": "x"})
+	from.Write(gittest.Files{"log": "\x00with " + token, "cache/big": "x", ".git/config": "x", "gone": "x"})
 	ok(os.Symlink("log", filepath.Join(from.Dir, "link")))
 	put := func() bool {
 		return must(a.Put(ctx, "cases/one", os.DirFS(from.Dir), func(path string) bool { return path != "cache" }))
@@ -78,7 +78,7 @@ func TestFilesArriveAsTheyWere(t *testing.T) {
 	ok(b.Fetch(ctx, "cases/"))
 	v := must(b.Get(ctx, "cases/one")).Remote
 	equal(t, len(must(b.Files(ctx, v))), len(kept)+1)
-	equal(t, string(must(b.Read(ctx, v, "log"))), "with [REDACTED]")
+	equal(t, string(must(b.Read(ctx, v, "log"))), "\x00with [REDACTED]")
 	_, err := b.Read(ctx, v, "gone")
 	is(t, err, fs.ErrNotExist)
 

@@ -49,18 +49,21 @@ type Bracket struct {
 	Cases   int     `json:"cases"`
 }
 
-// Of sums up the cases of a project, or of all projects if it is "". Casework's work on itself is left out.
+// Of sums up the cases of a project, or of all projects if it is "". Casework's work on itself counts only
+// in the total cost.
 func Of(all []cases.Summary, project string) Stats {
 	s := Stats{Project: project, Exits: []Exit{}}
 	exits := map[loop.Exit]int{}
 	var analysed []cases.Summary
 	var toAnalysis, toMerge, costs []float64
 	for _, c := range all {
-		if c.Improves != "" || project != "" && c.Project != project {
+		if project != "" && c.Project != project {
+			continue
+		}
+		if s.TotalUSD += c.CostUSD; c.Improves != "" {
 			continue
 		}
 		s.Cases++
-		s.TotalUSD += c.CostUSD
 		if c.Exit == "" {
 			exits[NoExit]++
 		} else {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -93,4 +94,14 @@ func (w *Workspace) FollowTeam(ctx context.Context, maxAge time.Duration) error 
 		return err
 	}
 	return errors.Join(failure, home.Folder(w.home).Write(teamHead, commit))
+}
+
+// In returns a copy of cfg in which a project uses these files.
+func (f TeamFiles) In(cfg *config.Config, project string) *config.Config {
+	changed, p := *cfg, cfg.Projects[project]
+	p.SOP, p.MRStyle, changed.Prompts = f.SOP, f.MRStyle, f.Prompts
+	changed.Projects = map[string]config.Project{}
+	maps.Copy(changed.Projects, cfg.Projects)
+	changed.Projects[project] = p
+	return &changed
 }

@@ -1,0 +1,37 @@
+package config
+
+import (
+	"strings"
+
+	"casework/internal/secret"
+)
+
+// registerSecrets has every token of the configuration scrubbed from now on, however it was written there.
+func (c *Config) registerSecrets() {
+	named := func(values map[string]string) {
+		for name, value := range values {
+			if secretName.MatchString(name) || strings.EqualFold(name, "Authorization") {
+				_, token, _ := strings.Cut(value, " ") // after "Bearer"
+				secret.Register(value, token)
+			}
+		}
+	}
+	secret.Register(c.Slack.BotToken, c.Slack.AppToken, c.Jira.Token, c.PagerDuty.Token, c.PagerDuty.WebhookSecret)
+	for _, forge := range c.Forges {
+		secret.Register(forge.Token, forge.WebhookSecret)
+	}
+	named(c.Agent.Env)
+	named(c.SelfImprove.Repo.SetupEnv)
+	for _, other := range c.Agent.Roles {
+		named(other.Env)
+	}
+	for _, project := range c.Projects {
+		for _, repo := range project.Repos {
+			named(repo.SetupEnv)
+		}
+		for _, server := range project.MCP {
+			named(server.Env)
+			named(server.Headers)
+		}
+	}
+}
