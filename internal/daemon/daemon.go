@@ -16,6 +16,7 @@ import (
 	"casework/internal/app"
 	"casework/internal/cases"
 	"casework/internal/desk"
+	"casework/internal/doctor"
 	"casework/internal/watchdog"
 )
 
@@ -67,6 +68,7 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 		}
 		return nil
 	})
+	run(func() { d.checkVitals(ctx) })
 	run(func() { front.Run(ctx) })
 	run(func() { tools.Run(ctx) })
 	run(func() { d.pumpSignals(ctx, handlers) })
@@ -82,6 +84,16 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 		_ = server.Shutdown(brief) // a webhook that is cut off comes again, or a poll makes up for it
 	})
 	return group.Wait()
+}
+
+// checkVitals tells the operator at once of an agent or a sandbox that does not work here, as one that does in their
+// shell may not under a service. It is not fatal, since cases park and go on by themselves.
+func (d *daemon) checkVitals(ctx context.Context) {
+	for _, r := range doctor.Vitals(ctx, d.App) {
+		text := fmt.Sprintf("casework has started, but its %s does not work: %s\nRemedy: %s", r.Check, r.Detail, r.Remedy)
+		key := "vitals/" + r.Check + "/" + d.Now().Format("2006-01-02T15") // hourly at most, in a loop of restarts
+		d.LogFailure(ctx, "tell of a failed check", d.Announce(ctx, key, app.Announcement{Text: text}))
+	}
 }
 
 func (d *daemon) health(w http.ResponseWriter, r *http.Request) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"log"
 	"os"
@@ -20,6 +21,10 @@ type object = map[string]any
 
 func main() {
 	started := time.Now()
+	if option("--resume") == "" { // it is asked for its version, or whether it is signed in
+		fmt.Println(map[bool]string{true: "2.1.358", false: `{"loggedIn":true}`}[slices.Contains(os.Args, "--version")])
+		return
+	}
 	var s script.Script
 	check(json.Unmarshal(must(os.ReadFile(os.Getenv(script.Variable))), &s))
 	run := filepath.Dir(option("--resume")) // <case>/runs/<number>-<role>
