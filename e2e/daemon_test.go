@@ -116,14 +116,10 @@ func (d *daemon) awaitState(id, state string) (c kase) {
 	return c
 }
 
-// awaitStory returns a case's story once that has a text, which may be of how the work goes.
-func (d *daemon) awaitStory(id, text string) (story string) {
+// awaitStory waits for a case's story to have a text, which may be of how the work goes.
+func (d *daemon) awaitStory(id, text string) {
 	d.w.t.Helper()
-	d.awaitSlowly("the case's story to have "+text, func() bool {
-		story = d.w.story(id)
-		return strings.Contains(story, text)
-	})
-	return story
+	d.awaitSlowly("the case's story to have "+text, func() bool { return strings.Contains(d.w.story(id), text) })
 }
 
 func (w *world) errorLog() string {

@@ -113,7 +113,7 @@ func (l *look) ci() {
 	case forge.CIPassed:
 		l.Used.CIInARow, l.TargetRed = 0, false
 		l.forget("ci in a row", "target red")
-		if l.Record.Draft {
+		if l.Draft {
 			l.want(MarkReady)
 		}
 	case forge.CIPending:
@@ -132,7 +132,7 @@ func (l *look) noResult() {
 		l.Soon = true
 	case l.MR.CI.State == forge.CIUnknown:
 		l.once(&l.Trouble, "ci unknown "+l.Head, "has no result from CI: %s. casework waits for one.", l.MR.CI.Reason)
-	case l.Record.Draft:
+	case l.Draft:
 		l.once(&l.Trouble, "no ci", "stays a draft until CI is green, and no CI has reported on it.")
 	}
 }
@@ -144,13 +144,13 @@ func (l *look) failure() {
 		return
 	}
 	ours := slices.DeleteFunc(slices.Clone(failed), func(job forge.Job) bool {
-		return slices.ContainsFunc(l.Sight.Target.Failed, func(j forge.Job) bool { return j.Name == job.Name })
+		return slices.ContainsFunc(l.Target.Failed, func(j forge.Job) bool { return j.Name == job.Name })
 	})
 	switch {
 	case len(ours) == 0:
 		l.TargetRed = true
 		l.once(&l.Trouble, "target red", "fails CI, but so does its target branch, in %s. casework waits for that to be mended.", names(failed))
-	case l.TargetRed && l.Sight.Target.State == forge.CIPending:
+	case l.TargetRed && l.Target.State == forge.CIPending:
 		l.Soon = true
 	case l.TargetRed:
 		l.want(Rebase)
