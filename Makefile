@@ -1,6 +1,6 @@
 # Tests compile what is shipped, so the builds that they make only have to link.
 export CGO_ENABLED := 0
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+TOOLS := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))/casework-test
 
 .PHONY: build test lint packages bench
 
@@ -12,8 +12,9 @@ test:
 	go test -timeout 14m ./...
 
 lint:
+	scripts/test-tools
 	go vet ./...
-	go run $(GOLANGCI_LINT) run
+	"$(TOOLS)/golangci-lint/bin/golangci-lint" run
 
 packages:
 	GOFLAGS=-trimpath goreleaser release --snapshot --clean

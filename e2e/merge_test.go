@@ -319,3 +319,17 @@ func TestExpiredSignIn(t *testing.T) {
 		d.toldOnce("a sign-in has expired")
 	})
 }
+
+func TestACommitPushedWhileARepairWaitsForTheOperatorSurvives(t *testing.T) {
+	w := newMRWorld(t)
+	shop := w.hostShop(forge.GitLab)
+	w.configure("projects: {shop: {repos: {shop: {protected: [repairs.txt]}}}}")
+	m := shop.openFix(w.serve())
+	m.ci(forge.CIFailed)
+	m.d.awaitNotice("touches protected paths")
+	m.Push(m.c.Branch, "Thank the reporter", map[string]string{"THANKS": "Thanks.\n"})
+	m.settle()
+	w.json("approve", m.c.ID).exits(0)
+	m.d.awaitStory(m.c.ID, "Pushed")
+	equal(t, "the branch's files", m.Git("diff", "--name-only", m.head, m.Tip(m.c.Branch)), "THANKS\nrepairs.txt")
+}

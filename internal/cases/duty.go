@@ -11,6 +11,7 @@ import (
 // A Duty is the work under way on an open MR.
 type Duty struct {
 	Work     shepherd.Work      `json:"work"`
+	Head     string             `json:"head"` // that it began on; the MR's may move while it waits for an operator
 	Jobs     []forge.Job        `json:"jobs,omitempty"`
 	Requests []shepherd.Request `json:"requests,omitempty"`
 	Draft    *Draft             `json:"draft,omitempty"` // the agent's commit on top of the MR, checked like any other
@@ -19,7 +20,7 @@ type Duty struct {
 
 func (m *move) begin(c *Change, d shepherd.Decision) {
 	c.MR.Begin(d)
-	c.Duty, m.Requested = &Duty{Work: d.Work, Jobs: d.Jobs, Requests: d.Requests}, m.Watch.Asked
+	c.Duty, m.Requested = &Duty{Work: d.Work, Head: c.MR.Head, Jobs: d.Jobs, Requests: d.Requests}, m.Watch.Asked
 	switch d.Work {
 	case shepherd.Rebase:
 		m.tell(Progress, "Bringing %s up to date with %s.", c.Name(), c.Base.Target)

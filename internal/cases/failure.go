@@ -95,6 +95,11 @@ func (e Failed) apply(m *move) error {
 		m.snag(e)
 		return nil
 	}
+	if !e.Passing && m.Working() && len(m.OpenMRs()) > 0 && m.Fix.Active() != nil { // parked for good, it would not see the merge
+		m.run("")
+		m.giveUp(m.Fix.Active(), strings.TrimSuffix(e.Cause+". To go on: "+e.Remedy, ". To go on: "))
+		return nil
+	}
 	m.halt(Parked, e.Cause, e.Remedy)
 	m.WakeAt = e.again(m, m.Failures)
 	if e.worthTelling(m.Failures, m.LastCause) && (m.Improves == "" || !e.Quiet) {

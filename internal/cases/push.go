@@ -42,6 +42,9 @@ func (m *move) deliver() {
 	m.work(Implementing, Deliver)
 }
 
+// mostOvertaken keeps a look and a rebase that disagree about an MR from taking turns for ever.
+const mostOvertaken = 2
+
 // Rebased is the result of Rebase and of Resolve.
 type Rebased struct {
 	Tip, Lease string
@@ -59,7 +62,10 @@ func (e Rebased) apply(m *move) error {
 		c.Push.Attempts = append(c.Push.Attempts, *e.Attempt)
 	}
 	switch {
+	case e.Overtaken && c.MR.Overtaken >= mostOvertaken:
+		m.giveUp(c, "Its work has been set aside "+count(c.MR.Overtaken+1, "time")+", and casework cannot see what changed.")
 	case e.Overtaken:
+		c.MR.Overtaken++
 		m.tell(Progress, "Someone changed the branch meanwhile, so this work is set aside.")
 		m.endDuty(c)
 	case e.Problem != "":

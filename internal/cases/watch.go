@@ -91,7 +91,7 @@ func (e Looked) apply(m *move) error {
 
 func (m *move) weigh(c *Change, sight shepherd.Sight) shepherd.Decision {
 	resolved := c.MR.Resolved
-	rules := shepherd.Rules{Limits: m.Config.Shepherd, Bots: m.Config.Forges[c.Base.Forge].Bots, Now: m.Now}
+	rules := shepherd.Rules{Limits: m.Config.Shepherd, Bots: m.Config.Forges[c.Base.Forge].Bots, Into: c.Base.Target, Now: m.Now}
 	if first := m.OpenMRs()[0]; first != c {
 		rules.After = first.Name()
 	}

@@ -165,10 +165,10 @@ func (s *site) trusted(ctx context.Context, target, head string) (fork, setupAt 
 func (s *site) trustedNow(ctx context.Context, change *cases.Change) (fork, setupAt string, err error) {
 	target, err := s.Fetch(ctx, change.Base.Target)
 	if err == nil {
-		_, err = s.Fetch(ctx, change.MR.Head)
+		_, err = s.Fetch(ctx, change.Duty.Head)
 	}
 	if err != nil {
 		return "", "", err
 	}
-	return s.trusted(ctx, target, change.MR.Head)
+	return s.trusted(ctx, target, change.Duty.Head)
 }

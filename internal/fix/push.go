@@ -43,7 +43,7 @@ func (s *Steps) startRebase(ctx context.Context, c *cases.Case) (*rebasing, erro
 
 // followBranch takes in what people have done to the merge request meanwhile, and reports whether the work still fits.
 func (r *rebasing) followBranch(ctx context.Context) (fits bool, err error) {
-	base, seen := r.change.Base, r.change.MR.Head
+	base, seen := r.change.Base, r.change.Duty.Head
 	if ref, err := r.Forge.Find(ctx, base.Branch, base.Target); errors.Is(err, forge.ErrNotFound) || err == nil && ref.State != forge.Open {
 		return false, nil
 	} else if err != nil {
@@ -146,7 +146,9 @@ func (s *Steps) conclude(ctx context.Context, c *cases.Case, r *rebasing, tip st
 	if err != nil {
 		return done, err
 	}
-	if result.Outcome != proof.Passed && r.change.Overruled == "" {
+	// An operator's "anyway" holds for the commit that they saw, and for checks that cannot run here at all.
+	excused := r.change.Overruled != "" && (r.change.MR == nil || result.Outcome == proof.CannotStart)
+	if result.Outcome != proof.Passed && !excused {
 		done, err = r.failed(ctx, "On top of "+r.change.Base.Target+" the change fails its checks.\n"+text.Clip(result.Feedback(), 4000))
 		done.Hopeless = result.Outcome == proof.CannotStart
 		return done, err

@@ -33,7 +33,7 @@ func (s *Steps) Reproduce(ctx context.Context, c *cases.Case) (cases.Event, erro
 	if err != nil {
 		return nil, err
 	}
-	result, err := site.prove(ctx, proof.Claim{Base: fork, SetupAt: setupAt, Commit: change.MR.Head, TestCommand: change.Edit.TestCommand})
+	result, err := site.prove(ctx, proof.Claim{Base: fork, SetupAt: setupAt, Commit: change.Duty.Head, TestCommand: change.Edit.TestCommand})
 	if err != nil || result.Outcome != proof.Passed && result.Outcome != proof.CannotStart {
 		return cases.Reproduced{}, err
 	}
@@ -82,7 +82,7 @@ func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		return nil, err
 	}
 	brief.Scene = view.Scene
-	if brief.Diff, err = site.Clone.Patch(ctx, fork, change.MR.Head); err != nil {
+	if brief.Diff, err = site.Clone.Patch(ctx, fork, change.Duty.Head); err != nil {
 		return nil, err
 	}
 	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief, false), func(r report.Repair) error { return r.Answers(duty.Notes()) })

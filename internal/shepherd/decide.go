@@ -14,6 +14,7 @@ import (
 type Rules struct {
 	Limits config.Shepherd
 	Bots   []string // that may set the agent to work
+	Into   string   // the branch that casework opened it for
 	After  string   // the MR that has to merge before this one, if any
 	Now    time.Time
 }
@@ -71,6 +72,11 @@ func (l *look) observe() bool {
 	if l.Branch == "" {
 		l.Ready = false
 		l.once(&l.Trouble, "branch gone", "has lost its branch. casework will not put it back; its commits are kept in its own clone.")
+		return false
+	}
+	if l.MR.Target != l.Into {
+		l.Ready = false
+		l.once(&l.Trouble, "retargeted", "now goes into %s, and casework's change was made for %s. It is left to you.", l.MR.Target, l.Into)
 		return false
 	}
 	if l.Branch != l.Head {
@@ -150,7 +156,7 @@ func (l *look) failure() {
 	case len(ours) == 0:
 		l.TargetRed = true
 		l.once(&l.Trouble, "target red", "fails CI, but so does its target branch, in %s. casework waits for that to be mended.", names(failed))
-	case l.TargetRed && l.Target.State == forge.CIPending:
+	case l.Target.State == forge.CIPending && (l.TargetRed || l.awaitTarget()):
 		l.Soon = true
 	case l.TargetRed:
 		l.want(Rebase)
@@ -165,6 +171,16 @@ func (l *look) failure() {
 	case l.want(FixCI):
 		l.Jobs = ours
 	}
+}
+
+// targetPatience is how long a failure waits to learn whether the target, whose pipeline still runs, has it too.
+const targetPatience = 10 * time.Minute
+
+func (l *look) awaitTarget() bool {
+	if l.TargetAwaited.IsZero() {
+		l.TargetAwaited = l.Now
+	}
+	return l.Now.Sub(l.TargetAwaited) < targetPatience
 }
 
 func names(jobs []forge.Job) string {

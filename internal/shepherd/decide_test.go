@@ -232,3 +232,22 @@ func TestPipelineThatWaitsForDaysCostsFewLooks(t *testing.T) {
 		t.Errorf("%d looks an hour after two days, want 6", n)
 	}
 }
+
+func TestAFailureWaitsAWhileForTheTargetsPipeline(t *testing.T) {
+	s := newScene(fails("test"))
+	s.sight.Target.State = forge.CIPending
+	if d := s.decide(); d.Work != Nothing || !d.Soon {
+		t.Errorf("at first: %+v", d)
+	}
+	if s.rules.Now = start.Add(targetPatience); s.decide().Work != FixCI {
+		t.Error("it waits for ever")
+	}
+}
+
+func TestAnMRWithANewTargetIsLeftAlone(t *testing.T) {
+	s := newScene(conflicts, fails("test"))
+	s.sight.MR.Target = "release"
+	if first, second := s.decide(), s.decide(); first.Work != Nothing || len(first.Trouble) != 1 || len(second.Trouble) != 0 {
+		t.Errorf("got %+v, and then %+v", first, second)
+	}
+}

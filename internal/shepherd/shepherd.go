@@ -27,6 +27,10 @@ type Record struct {
 	// RerunOn is the commit whose failure has been tried locally, and Rerun the jobs that were then started again.
 	RerunOn string   `json:"rerun_on,omitempty"`
 	Rerun   []string `json:"rerun,omitempty"`
+	// Overtaken counts the pieces of work on this head that were set aside.
+	Overtaken int `json:"overtaken,omitempty"`
+	// TargetAwaited is since when a failure has waited for the target's own pipeline.
+	TargetAwaited time.Time `json:"target_awaited,omitzero"`
 	// TargetRed is set while the MR waits for its target branch to be mended.
 	TargetRed bool `json:"target_red,omitempty"`
 	// GaveUp names the conflict or the failure that is the operator's now.
@@ -66,6 +70,7 @@ func (r *Record) NextLook(now time.Time, rhythm config.Serve) time.Time {
 
 // Moved records a new head.
 func (r *Record) Moved(head string, now time.Time) {
+	r.Overtaken, r.TargetAwaited = 0, time.Time{}
 	r.Head, r.HeadSince, r.Ready, r.GaveUp, r.Rerun = head, now, false, nil, nil
 }
 
