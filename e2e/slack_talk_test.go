@@ -210,6 +210,11 @@ func TestSlackCommandsAsPeopleTypeThem(t *testing.T) {
 	o.Reply(onDuty, again, "Cancel")
 	c.status = again
 	o.awaitStatus(c, "Failed: cancelled")
+
+	o.report("Duplicate invoices")
+	o.Reply(onDuty, again, "close-case duplicate of an older one")
+	o.await("the end of the thread's own case", under(again), saying("Closed by "+onDuty+". duplicate of an older one"))
+	equal(t, "the state of the case whose name starts with that word", w.cases()[0].State, "awaiting_approval")
 }
 
 func TestStartUpNamesWhatIsWrong(t *testing.T) {

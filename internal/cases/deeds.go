@@ -11,7 +11,7 @@ type Deeds struct {
 	Pending []report.Action `json:"pending,omitempty"`
 	// Tries counts the steps begun for the first of them. Past one, an earlier step may have made the call.
 	Tries int `json:"tries,omitempty"`
-	// Taken holds the version of each action that was ever queued. None is queued twice.
+	// Taken holds the version of each action that was queued, and not dropped after a failed call. None is queued twice.
 	Taken []string `json:"taken,omitempty"`
 }
 
@@ -52,10 +52,20 @@ type Acted struct {
 }
 
 func (e Acted) apply(m *move) error {
-	m.Deeds.Pending, m.Deeds.Tries = m.Deeds.Pending[1:], 0
-	kind := News
+	deeds, kind := &m.Deeds, News
+	queued := deeds.Pending
+	deeds.Pending, deeds.Tries = queued[1:], 0
 	if e.Failed {
 		kind = Trouble
+	}
+	if e.Failed && queued[0].Kind == report.ToolCall {
+		// What follows may rest on it, as a deletion on its backup. A new approval starts again with this one.
+		deeds.Taken = slices.DeleteFunc(deeds.Taken, func(version string) bool {
+			return slices.ContainsFunc(queued, func(a report.Action) bool { return DeedVersion(a) == version })
+		})
+		if deeds.Pending = nil; len(queued) > 1 {
+			e.Text += "\n\nSo casework has dropped the " + count(len(queued)-1, "action") + " that waited behind it."
+		}
 	}
 	m.tell(kind, "%s", e.Text).URL = e.URL
 	return nil

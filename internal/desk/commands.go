@@ -57,10 +57,19 @@ func (d *Desk) onOperator(ctx context.Context, signal store.Signal, c *cases.Cas
 	if err != nil {
 		return d.answer(ctx, o, answer{Text: sentence(err)})
 	}
-	if c != nil && len(l.call.Args) == 0 && (l.takesCase() || l.command.Args == "<mr>") {
-		l.call.Args = []string{c.ID}
+	if c != nil && (l.takesCase() && !d.startsWithCase(ctx, l.call.Args) || l.command.Args == "<mr>" && len(l.call.Args) == 0) {
+		l.call.Args = slices.Insert(l.call.Args, 0, c.ID)
 	}
 	return d.obey(ctx, o, l)
+}
+
+// startsWithCase reports whether the first word names a case beyond doubt, or looks like an id with a typo in it.
+func (d *Desk) startsWithCase(ctx context.Context, args []string) bool {
+	if len(args) == 0 {
+		return false
+	}
+	c, err := d.Store.Find(ctx, args[0])
+	return err == nil && names(args[0], c.ID) || caseName.MatchString(strings.ToLower(args[0]))
 }
 
 func (d *Desk) onPress(ctx context.Context, signal store.Signal, p slack.Press) error {

@@ -155,7 +155,12 @@ func (l line) meantFor(id string) bool {
 	case len(args) == 0 || strings.ContainsAny(l.command.Name, " -"):
 		return true
 	}
-	return strings.EqualFold(args[0], id) || strings.HasSuffix(id, "-"+strings.ToLower(args[0])) && len(args[0]) == len("k3x7qa")
+	return names(args[0], id)
+}
+
+// names reports whether a word is a case's whole id, or its random end. A mere start may be an ordinary word.
+func names(word, id string) bool {
+	return strings.EqualFold(word, id) || strings.EqualFold(word, id[strings.LastIndex(id, "-")+1:])
 }
 
 // slow reports whether a message is a command that waits for an agent.
