@@ -328,7 +328,7 @@ func TestACommitPushedWhileARepairWaitsForTheOperatorSurvives(t *testing.T) {
 	m.ci(forge.CIFailed)
 	m.d.awaitNotice("touches protected paths")
 	m.Push(m.c.Branch, "Thank the reporter", map[string]string{"THANKS": "Thanks.\n"})
-	m.settle()
+	w.json("mr", "rescan", m.c.ID).exits(3) // the look takes the new head in
 	w.json("approve", m.c.ID).exits(0)
 	m.d.awaitStory(m.c.ID, "Pushed")
 	equal(t, "the branch's files", m.Git("diff", "--name-only", m.head, m.Tip(m.c.Branch)), "THANKS\nrepairs.txt")
