@@ -12,15 +12,16 @@ import (
 type Duty struct {
 	Work     shepherd.Work      `json:"work"`
 	Head     string             `json:"head"` // that it began on; the MR's may move while it waits for an operator
+	Onto     string             `json:"onto"` // the target's commit then
 	Jobs     []forge.Job        `json:"jobs,omitempty"`
 	Requests []shepherd.Request `json:"requests,omitempty"`
 	Draft    *Draft             `json:"draft,omitempty"` // the agent's commit on top of the MR, checked like any other
 	Replies  []report.NoteReply `json:"replies,omitempty"`
 }
 
-func (m *move) begin(c *Change, d shepherd.Decision) {
+func (m *move) begin(c *Change, d shepherd.Decision, onto string) {
 	c.MR.Begin(d)
-	c.Duty, m.Requested = &Duty{Work: d.Work, Head: c.MR.Head, Jobs: d.Jobs, Requests: d.Requests}, m.Watch.Asked
+	c.Duty, m.Requested = &Duty{Work: d.Work, Head: c.MR.Head, Onto: onto, Jobs: d.Jobs, Requests: d.Requests}, m.Watch.Asked
 	switch d.Work {
 	case shepherd.Rebase:
 		m.tell(Progress, "Bringing %s up to date with %s.", c.Name(), c.Base.Target)

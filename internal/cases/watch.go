@@ -77,7 +77,7 @@ func (e Looked) apply(m *move) error {
 		case m.Paused && !m.Watch.Asked:
 			m.Held = true
 		default:
-			m.begin(c, d)
+			m.begin(c, d, e.Sights[c.Base.Repo].Onto)
 		}
 	}
 	if m.Fix.Active() == nil {

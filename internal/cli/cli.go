@@ -4,7 +4,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"casework/internal/app"

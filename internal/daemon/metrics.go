@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,11 +15,18 @@ import (
 	"casework/internal/turn"
 )
 
+const quietAfter = 10 * time.Second
+
 func (d *daemon) metrics() http.Handler {
 	steps := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "casework_step_seconds", Help: "How long steps took on this daemon.", Buckets: []float64{0.1, 1, 10, 60, 600},
 	}, []string{"step", "result"})
+	// Go gives freed memory back slowly, and a daemon is idle for most of its life.
+	shrink := time.AfterFunc(quietAfter, debug.FreeOSMemory)
 	d.OnStep = func(kind cases.StepKind, took time.Duration, err error) {
+		if kind.Slow() {
+			shrink.Reset(quietAfter)
+		}
 		result := "done"
 		if err != nil {
 			result = "failed"

@@ -161,9 +161,9 @@ func (s *site) trusted(ctx context.Context, target, head string) (fork, setupAt 
 	return fork, fork, err
 }
 
-// trustedNow is trusted against the target branch as it is now.
+// trustedNow is trusted for the work under way on an MR.
 func (s *site) trustedNow(ctx context.Context, change *cases.Change) (fork, setupAt string, err error) {
-	target, err := s.Fetch(ctx, change.Base.Target)
+	target, err := s.Fetch(ctx, change.Duty.Onto)
 	if err == nil {
 		_, err = s.Fetch(ctx, change.Duty.Head)
 	}

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,14 +37,15 @@ func (s *Steps) Look(ctx context.Context, c *cases.Case) (cases.Event, error) {
 
 func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sight shepherd.Sight, err error) {
 	var both errgroup.Group
-	var target string
 	var unreachable, noTarget error // which matter only if the MR is still open
 	both.Go(func() error {
 		sight.Branch, unreachable = repo.Clone.RemoteHead(ctx, change.Base.Branch)
 		return nil
 	})
 	both.Go(func() error {
-		target, noTarget = repo.Clone.Fetch(ctx, change.Base.Target)
+		if sight.Onto, noTarget = repo.Clone.RemoteHead(ctx, change.Base.Target); noTarget == nil {
+			sight.Onto, noTarget = repo.Clone.Fetch(ctx, cmp.Or(sight.Onto, change.Base.Target)) // a commit that is here costs no fetch
+		}
 		return nil
 	})
 	both.Go(func() (err error) {
@@ -71,7 +73,7 @@ func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sigh
 			return sight, err
 		}
 	}
-	sight.Conflict, err = repo.Clone.Conflict(ctx, target, sight.Branch)
+	sight.Conflict, err = repo.Clone.Conflict(ctx, sight.Onto, sight.Branch)
 	return sight, err
 }
 

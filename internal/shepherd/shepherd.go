@@ -86,6 +86,8 @@ type Sight struct {
 	Branch string `json:"branch"`
 	// Rewritten is set if Branch lacks the Record's Head.
 	Rewritten bool `json:"rewritten,omitempty"`
+	// Onto is the commit that the target branch is at.
+	Onto string `json:"onto,omitempty"`
 	// Conflict is git's word too, since forges work theirs out late, and some never do for a draft.
 	Conflict bool `json:"conflict,omitempty"`
 	// Target is CI on the target branch. It is read only when the MR's own has failed.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"casework/internal/cases"
 )
 
@@ -77,7 +79,7 @@ func (s *Store) summaries(ctx context.Context, clauses string, args ...any) ([]c
 		if err := rows.Scan(&data, &cost); err != nil {
 			return err
 		}
-		err := json.Unmarshal(data, summary)
+		err := fastjson.Unmarshal(data, summary) // thousands at a time
 		summary.CostUSD = cost
 		return err
 	}, `SELECT summary, cost_usd FROM cases `+clauses, args...)
