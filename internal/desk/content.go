@@ -75,23 +75,15 @@ func analysis(inv *cases.Investigation) slack.Content {
 	return append(content, section("Actions", actions(r.Report.Actions)...)...)
 }
 
-// unknowns starts with those that could change the conclusion.
-func unknowns(r report.Report) []string {
-	all := slices.Clone(r.OpenQuestions)
-	for _, s := range r.UncheckedSources {
-		all = append(all, "Not checked: "+s.Name)
+var unknownLabels = map[report.UnknownKind]string{
+	report.NotChecked: "Not checked: ", report.Unexplained: "Unexplained: ", report.Assumed: "Assumed: ",
+}
+
+func unknowns(r report.Report) (items []string) {
+	for _, u := range r.Unknowns() {
+		items = append(items, unknownLabels[u.Kind]+u.Text)
 	}
-	for _, c := range r.Contradictions {
-		if !c.Resolved() {
-			all = append(all, "Unexplained: "+c.Text)
-		}
-	}
-	for _, a := range r.Assumptions {
-		if !a.Verified {
-			all = append(all, "Assumed: "+a.Text)
-		}
-	}
-	return append(all, r.Caveats...)
+	return items
 }
 
 func section(title string, blocks ...slack.Block) slack.Content {

@@ -105,31 +105,3 @@ func newInvestigation(file CaseFile, clean cleaner) *investigation {
 	slices.SortStableFunc(v.Hypotheses, func(a, b hypothesis) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) })
 	return v
 }
-
-// An unknown is one thing that the investigation has not settled.
-type unknown struct{ Kind, Text, Why, Note string }
-
-// Unknowns returns them, those that could change the conclusion first.
-func (v *investigation) Unknowns() []unknown {
-	var all []unknown
-	for _, question := range v.Report.OpenQuestions {
-		all = append(all, unknown{Kind: "open", Text: question})
-	}
-	for _, s := range v.Report.UncheckedSources {
-		all = append(all, unknown{"not checked", s.Name, string(s.Access), s.Impact})
-	}
-	for _, c := range v.Report.Contradictions {
-		if !c.Resolved() {
-			all = append(all, unknown{Kind: "contradiction", Text: c.Text})
-		}
-	}
-	for _, a := range v.Report.Assumptions {
-		if !a.Verified {
-			all = append(all, unknown{Kind: "assumed", Text: a.Text})
-		}
-	}
-	for _, caveat := range v.Report.Caveats {
-		all = append(all, unknown{Kind: "caveat", Text: caveat})
-	}
-	return all
-}

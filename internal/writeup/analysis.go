@@ -143,22 +143,17 @@ func scope(r report.Report) string {
 	return affected
 }
 
+var unknownLabels = map[report.UnknownKind]string{
+	report.OpenQuestion: "Open question", report.Unexplained: "Unresolved contradiction", report.Assumed: "Assumed", report.Caveat: "Caveat",
+}
+
 func unknowns(r report.Report) []string {
-	items := each(r.OpenQuestions, func(q string) string { return labelled("Open question", q) })
-	for _, s := range r.UncheckedSources {
-		items = append(items, sentences("Not checked: "+inline(s.Name)+" ("+spoken(s.Access)+").", inline(s.Impact)))
-	}
-	for _, c := range r.Contradictions {
-		if !c.Resolved() {
-			items = append(items, labelled("Unresolved contradiction", c.Text))
+	return each(r.Unknowns(), func(u report.Unknown) string {
+		if u.Kind == report.NotChecked {
+			return sentences("Not checked: "+inline(u.Text)+" ("+spoken(u.Access)+").", inline(u.Impact))
 		}
-	}
-	for _, a := range r.Assumptions {
-		if !a.Verified {
-			items = append(items, labelled("Assumed", a.Text))
-		}
-	}
-	return append(items, each(r.Caveats, func(c string) string { return labelled("Caveat", c) })...)
+		return labelled(unknownLabels[u.Kind], u.Text)
+	})
 }
 
 func settled(r report.Report) []string {
