@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"casework/internal/report"
+	"casework/internal/text"
 )
 
 // Deeds are the proposed actions that casework carries out with one call: a tool's, or Jira's.
@@ -64,7 +65,7 @@ func (e Acted) apply(m *move) error {
 			return slices.ContainsFunc(queued, func(a report.Action) bool { return DeedVersion(a) == version })
 		})
 		if deeds.Pending = nil; len(queued) > 1 {
-			e.Text += "\n\nSo casework has dropped the " + count(len(queued)-1, "action") + " that waited behind it."
+			e.Text += "\n\nSo casework has dropped the " + text.Count(len(queued)-1, "action") + " that waited behind it."
 		}
 	}
 	m.tell(kind, "%s", e.Text).URL = e.URL

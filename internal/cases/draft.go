@@ -10,6 +10,7 @@ import (
 	"casework/internal/proof"
 	"casework/internal/report"
 	"casework/internal/shepherd"
+	"casework/internal/text"
 )
 
 // A Draft is one commit in the making: edited, proved and reviewed until it is ready.
@@ -165,7 +166,7 @@ func (m *move) sendBack(fault, feedback string) {
 		change.LastFailure = feedback
 		m.endDuty(change)
 	case d.Retries >= m.Config.Implementation.Retries:
-		m.stuck(change, fmt.Sprintf("The change to %s is not ready after %s. %s", d.Base.Repo, count(d.Retries+1, "attempt"), fault), "")
+		m.stuck(change, fmt.Sprintf("The change to %s is not ready after %s. %s", d.Base.Repo, text.Count(d.Retries+1, "attempt"), fault), "")
 	default:
 		d.Retries++
 		m.tell(Caught, "%s", fault)

@@ -6,6 +6,7 @@ import (
 	"casework/internal/forge"
 	"casework/internal/report"
 	"casework/internal/shepherd"
+	"casework/internal/text"
 )
 
 // A Duty is the work under way on an open MR.
@@ -34,7 +35,7 @@ func (m *move) begin(c *Change, d shepherd.Decision) {
 		if d.Work == shepherd.FixCI {
 			m.tell(Progress, "CI failed on %s. Repair %d of %d.", c.Name(), c.MR.Used.CIInARow, m.Config.Shepherd.CIInARow)
 		} else {
-			m.tell(Progress, "Addressing %s on %s.", count(len(d.Requests), "review note"), c.Name())
+			m.tell(Progress, "Addressing %s on %s.", text.Count(len(d.Requests), "review note"), c.Name())
 		}
 		c.Duty.Draft = &Draft{Base: c.Base}
 		c.Duty.Draft.Base.Commit = c.MR.Head
@@ -122,7 +123,7 @@ func (e NotesAnswered) apply(m *move) error {
 				c.Name(), request.Author.Name, request.Body, reply.Text).URL = c.MR.URL
 		}
 	}
-	m.tell(Passed, "Answered %s on %s.", count(len(c.Duty.Requests), "note"), c.Name())
+	m.tell(Passed, "Answered %s on %s.", text.Count(len(c.Duty.Requests), "note"), c.Name())
 	m.transcribed(e.Transcript)
 	c.MR.Handled = append(c.MR.Handled, c.Duty.Notes()...)
 	m.endDuty(c)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"casework/internal/text"
 )
 
 // Done is the end of a step. Its Result is one of the step's own events, or Failed.
@@ -173,7 +175,7 @@ func (e Orphaned) apply(m *move) error {
 	}
 	if crashes >= mostCrashes {
 		return Failed{
-			Cause:  "casework died " + count(crashes, "time") + " during the step " + string(m.Step.Kind),
+			Cause:  "casework died " + text.Count(crashes, "time") + " during the step " + string(m.Step.Kind),
 			Remedy: "look at logs/error.log and at the machine's memory, and retry the case",
 		}.apply(m)
 	}

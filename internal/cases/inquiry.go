@@ -8,6 +8,7 @@ import (
 	"casework/internal/gate"
 	"casework/internal/loop"
 	"casework/internal/report"
+	"casework/internal/text"
 )
 
 // An Inquiry is one run of the gated loop: an investigation, or the planning of a fix.
@@ -114,7 +115,7 @@ func standing(r gate.Result) string {
 		}
 	}
 	if len(r.Verdicts) > 0 {
-		s += fmt.Sprintf(", %d of %s verified", verified, count(len(r.Verdicts), "citation"))
+		s += fmt.Sprintf(", %d of %s verified", verified, text.Count(len(r.Verdicts), "citation"))
 	}
 	return s + "."
 }

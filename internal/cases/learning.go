@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"casework/internal/report"
+	"casework/internal/text"
 )
 
 // Learning is what casework takes from a case about its own work.
@@ -96,7 +97,7 @@ func (e GapsFound) apply(m *move) error {
 	l := &m.Learning
 	l.Due, l.Read, l.Gaps = false, e.Read, e.Gaps
 	l.Reports++
-	m.tell(Progress, "Gap report %d: %s kept, %d dropped.", l.Reports, count(len(e.Gaps), "gap"), e.Dropped)
+	m.tell(Progress, "Gap report %d: %s kept, %d dropped.", l.Reports, text.Count(len(e.Gaps), "gap"), e.Dropped)
 	m.hurry()
 	return nil
 }

@@ -118,10 +118,3 @@ func (m *move) tell(kind NoticeKind, format string, args ...any) *Notice {
 	m.notices = append(m.notices, Notice{N: m.Notices, At: m.Now, Kind: kind, Text: fmt.Sprintf(format, args...)})
 	return &m.notices[len(m.notices)-1]
 }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

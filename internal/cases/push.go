@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"casework/internal/shepherd"
+	"casework/internal/text"
 )
 
 // A Push takes a commit to its branch, in three steps when it must. First a rule: fetch, rebase, push. If that fails,
@@ -63,7 +64,7 @@ func (e Rebased) apply(m *move) error {
 	}
 	switch {
 	case e.Overtaken && c.MR.Overtaken >= mostOvertaken:
-		m.giveUp(c, "Its work has been set aside "+count(c.MR.Overtaken+1, "time")+", and casework cannot see what changed.")
+		m.giveUp(c, "Its work has been set aside "+text.Count(c.MR.Overtaken+1, "time")+", and casework cannot see what changed.")
 	case e.Overtaken:
 		c.MR.Overtaken++
 		m.tell(Progress, "Someone changed the branch meanwhile, so this work is set aside.")

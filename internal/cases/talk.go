@@ -10,6 +10,7 @@ import (
 
 	"casework/internal/loop"
 	"casework/internal/report"
+	"casework/internal/text"
 )
 
 // Talk is what people and the agent say to each other about a case, outside its rounds.
@@ -206,7 +207,7 @@ func (e Consolidated) apply(m *move) error {
 		m.tell(Caught, "Kept the case's files as they were: %s.", e.Refused)
 		return nil
 	}
-	m.tell(Progress, "Folded %s into the case's files.", count(talk.Transcripts-talk.Folded, "transcript"))
+	m.tell(Progress, "Folded %s into the case's files.", text.Count(talk.Transcripts-talk.Folded, "transcript"))
 	m.TaskDigest, talk.Folded, talk.Unfolded, talk.Rewritten = e.TaskDigest, talk.Transcripts, 0, true
 	if e.Afresh {
 		talk.Conversation, talk.Afresh = "", true

@@ -28,11 +28,7 @@ func (s *session) printMoved(m moved, format string) error {
 	if s.json {
 		return s.printJSON(m)
 	}
-	count := fmt.Sprintf("%d cases", m.Cases)
-	if m.Cases == 1 {
-		count = "1 case"
-	}
-	_, err := fmt.Fprintf(s.stdout, format+"\n", count, text.Plain(m.File))
+	_, err := fmt.Fprintf(s.stdout, format+"\n", text.Count(m.Cases, "case"), text.Plain(m.File))
 	return err
 }
 

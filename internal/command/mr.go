@@ -23,7 +23,7 @@ func onMR(verb cases.MRVerb, short string) Command {
 		Name: "mr " + string(verb), Args: "<mr>", Short: short,
 		Example: "casework mr " + string(verb) + " 'api!12'   # or its URL, its number, or its case",
 		Run: func(ctx context.Context, a *app.App, call Call) (Outcome, error) {
-			c, repo, err := FindMR(ctx, a, call.Args[0])
+			c, repo, err := findMR(ctx, a, call.Args[0])
 			if err != nil {
 				return Outcome{}, err
 			}
@@ -35,9 +35,9 @@ func onMR(verb cases.MRVerb, short string) Command {
 	}
 }
 
-// FindMR returns the case and the repository of the open merge request that name stands for. A case stands for the one
+// findMR returns the case and the repository of the open merge request that name stands for. A case stands for the one
 // of its own that has to merge first.
-func FindMR(ctx context.Context, a *app.App, name string) (*cases.Case, string, error) {
+func findMR(ctx context.Context, a *app.App, name string) (*cases.Case, string, error) {
 	links, err := a.Store.Links(ctx, cases.TargetLinks)
 	if err != nil {
 		return nil, "", err

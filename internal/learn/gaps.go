@@ -81,7 +81,7 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 	}
 	read := *c
 	read.Learning.Gaps = done.Gaps
-	if err := folder.WriteJSON("retrospective.json", Retrospective(&read)); err != nil {
+	if err := folder.WriteJSON("retrospective.json", retrospective(&read)); err != nil {
 		return nil, err
 	}
 	return done, folder.Write(fmt.Sprintf("gap_report_%d.md", c.Learning.Reports+1), style.Inert(page.String()))

@@ -97,8 +97,8 @@ func (s *Steps) standIn(ctx context.Context, dir home.Folder, project string) er
 	return git.Seed(ctx, dir.Path(), "The files in use", git.Author{Name: "casework", Email: "casework@localhost"}, s.Now())
 }
 
-// PatchFile holds a proposal that has no repository to go to.
-const PatchFile = "proposal.patch"
+// patchFile holds a proposal that has no repository to go to.
+const patchFile = "proposal.patch"
 
 // ReportBack tells the case that an improvement came from how it stands.
 func (s *Steps) ReportBack(ctx context.Context, c *cases.Case) (cases.Event, error) {
@@ -115,7 +115,7 @@ func (s *Steps) ReportBack(ctx context.Context, c *cases.Case) (cases.Event, err
 	if c.State == cases.Fixed && s.Config.SelfImprove.Repo.URL == "" {
 		holder := c.ID
 		if fromCase {
-			holder, moved.Patch = c.Improves, PatchFile
+			holder, moved.Patch = c.Improves, patchFile
 		}
 		if err := s.writePatch(ctx, c, holder); err != nil {
 			return nil, err
@@ -145,5 +145,5 @@ func (s *Steps) writePatch(ctx context.Context, c *cases.Case, holder string) er
 	if err := s.Engine.FetchFiles(ctx, holder); err != nil {
 		return err
 	}
-	return s.Home.Case(holder).Write(PatchFile, change.Edit.Title+"\n\n"+change.Edit.Description+"\n\n"+patch)
+	return s.Home.Case(holder).Write(patchFile, change.Edit.Title+"\n\n"+change.Edit.Description+"\n\n"+patch)
 }

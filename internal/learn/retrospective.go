@@ -48,8 +48,8 @@ var modes = []Mode{
 		"Give every fix a check that uses the very signal which showed the problem, with the expected value and a time."},
 }
 
-// Retrospective returns a case's failure modes, by rule from its record.
-func Retrospective(c *cases.Case) []Mode {
+// retrospective returns a case's failure modes, by rule from its record.
+func retrospective(c *cases.Case) []Mode {
 	found := []Mode{}
 	if c.Investigation == nil {
 		return found

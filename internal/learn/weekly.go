@@ -89,7 +89,7 @@ func (s *Steps) weigh(ctx context.Context, project string, mode Mode, st standin
 	}
 	var seen []string
 	for _, c := range last {
-		if c.Created.After(st.Since) && slices.ContainsFunc(Retrospective(c), func(m Mode) bool { return m.Name == mode.Name }) {
+		if c.Created.After(st.Since) && slices.ContainsFunc(retrospective(c), func(m Mode) bool { return m.Name == mode.Name }) {
 			seen = append(seen, c.ID)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"casework/internal/stats"
+	"casework/internal/text"
 )
 
 //go:embed templates
@@ -37,7 +38,7 @@ func render(name string, data any, clean cleaner) (string, error) {
 		"clean":    clean.value,
 		"prose":    func(s string) []piece { return codeSpans(clean.clipped(s)) },
 		"spoken":   clean.spoken,
-		"count":    count,
+		"count":    text.Count,
 		"dollars":  stats.Dollars,
 		"duration": stats.Duration,
 		"percent":  func(n float64) string { return fmt.Sprintf("%.1f%%", n) },
@@ -54,13 +55,6 @@ func render(name string, data any, clean cleaner) (string, error) {
 	var b strings.Builder
 	err = t.ExecuteTemplate(&b, name, data)
 	return b.String(), err
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // share returns part as a percentage of whole.

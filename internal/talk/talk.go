@@ -28,12 +28,12 @@ type Steps struct {
 	Workspace *workspace.Workspace
 }
 
-// TranscriptFile names a case's nth transcript, from 1.
-func TranscriptFile(n int) string { return fmt.Sprintf("followup_transcript_%d.md", n) }
+// transcriptFile names a case's nth transcript, from 1.
+func transcriptFile(n int) string { return fmt.Sprintf("followup_transcript_%d.md", n) }
 
 // Transcribe writes the case's next transcript.
 func Transcribe(folder home.Folder, c *cases.Case, markdown string) (cases.Transcript, error) {
-	return cases.Transcript{Bytes: len(markdown)}, folder.Write(TranscriptFile(c.Talk.Transcripts+1), style.Inert(markdown))
+	return cases.Transcript{Bytes: len(markdown)}, folder.Write(transcriptFile(c.Talk.Transcripts+1), style.Inert(markdown))
 }
 
 // Documents returns those of a case's files that exist.
@@ -49,7 +49,7 @@ func Documents(folder home.Folder, names ...string) (found []prompt.Guide) {
 // TranscriptFiles names a case's transcripts after the first few.
 func TranscriptFiles(c *cases.Case, after int) (names []string) {
 	for n := after + 1; n <= c.Talk.Transcripts; n++ {
-		names = append(names, TranscriptFile(n))
+		names = append(names, transcriptFile(n))
 	}
 	return names
 }

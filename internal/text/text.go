@@ -2,6 +2,7 @@
 package text
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -62,6 +63,14 @@ func Clip(s string, limit int) string {
 		tail++
 	}
 	return s[:head] + "\n[… cut for length …]\n" + s[tail:]
+}
+
+// Count returns a number with its noun, which takes an s in the plural: "1 case", "2 cases".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // Slug joins the first words of s with hyphens, in at most limit bytes. It keeps only ASCII letters and digits, so that

@@ -53,14 +53,6 @@ func tempDir(t testing.TB) string {
 
 var isolation = []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}
 
-// Isolate keeps the machine's git configuration from the code under test too. The test cannot be parallel.
-func Isolate(t testing.TB) {
-	for _, v := range isolation {
-		name, value, _ := strings.Cut(v, "=")
-		t.Setenv(name, value)
-	}
-}
-
 // Git runs git in the repository, and returns its output without the final newline.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
