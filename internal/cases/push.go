@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"casework/internal/forge"
 	"casework/internal/shepherd"
 	"casework/internal/text"
 )
@@ -146,4 +147,24 @@ func (m *move) pushed(c *Change, tip string) {
 		return
 	}
 	m.endDuty(c)
+}
+
+// Delivered is the result of Deliver.
+type Delivered struct{ MRs map[string]forge.Opened } // by repository; none without a forge
+
+func (e Delivered) apply(m *move) error {
+	m.Fix.Branch, m.State, m.Learning.Active = m.Fix.Changes[0].Base.Branch, Fixed, m.Now
+	for _, c := range m.Fix.Changes {
+		opened, ok := e.MRs[c.Base.Repo]
+		if !ok {
+			m.tell(News, "The fix to %s is on the branch %s. %s", c.Base.Repo, c.Base.Branch, c.Verdict())
+			continue
+		}
+		opened.State = forge.Open // if it has ended already, the first look tells of that
+		c.MR = &shepherd.Record{Ref: opened.Ref, Head: c.Pushed, HeadSince: m.Now, Draft: c.Base.ProofInCI}
+		m.State, m.Requested = InReview, false
+		m.Watch.Hints++
+		m.tell(News, "%s", strings.Join(append([]string{"Opened " + c.Name() + ".", c.Verdict()}, opened.Warnings...), " ")).URL = opened.URL
+	}
+	return nil
 }

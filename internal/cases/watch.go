@@ -1,13 +1,9 @@
 package cases
 
 import (
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"casework/internal/forge"
-	"casework/internal/report"
 	"casework/internal/shepherd"
 )
 
@@ -111,106 +107,7 @@ func (m *move) weigh(c *Change, sight shepherd.Sight) shepherd.Decision {
 	return d
 }
 
-func (m *move) allEnded() {
-	m.State, m.Question, m.Watch.Merge = Closed, nil, ""
-	m.ended()
-	if slices.ContainsFunc(m.Fix.Changes, func(c *Change) bool { return c.MR != nil && c.MR.State != forge.Merged }) {
-		return
-	}
-	m.State, m.Merged = Merged, m.Now
-	for _, a := range m.Investigation.Actions() {
-		if a.Kind == report.CodeChange {
-			m.Watch.CheckupAt = later(m.Watch.CheckupAt, m.Now.Add(a.Verify.Delay()))
-		}
-	}
-}
-
-// An MRVerb is something that an operator can ask of one merge request.
-type MRVerb string
-
-// The verbs.
-const (
-	RescanMR MRVerb = "rescan"
-	PauseMR  MRVerb = "pause"
-	ResumeMR MRVerb = "resume" // with fresh limits
-	MergeMR  MRVerb = "merge"
-)
-
-// MRAsked is an operator's command for the merge request in one repository.
-type MRAsked struct {
-	By, Repo string
-	Verb     MRVerb
-}
-
-func (e MRAsked) apply(m *move) error {
-	open := m.OpenMRs()
-	i := slices.IndexFunc(open, func(c *Change) bool { return c.Base.Repo == e.Repo })
-	if i < 0 {
-		return errors.New("that merge request is no longer open")
-	}
-	c := open[i]
-	if e.Verb == MergeMR && i > 0 {
-		return fmt.Errorf("%s has to merge first", open[0].Name())
-	}
-	m.makeWay()
-	if m.State == Parked {
-		m.resume()
-	}
-	switch e.Verb {
-	case PauseMR:
-		c.MR.Paused = true
-		if c.Duty != nil {
-			m.endDuty(c)
-			m.run("")
-		}
-		m.tell(News, "%s paused %s. casework leaves it alone until it is resumed.", e.By, c.Name())
-		return nil
-	case ResumeMR:
-		c.MR.Renew()
-		m.BudgetFrom = m.CostUSD
-		m.tell(News, "%s resumed %s, with fresh limits.", e.By, c.Name())
-	case MergeMR:
-		if c.Duty != nil {
-			return fmt.Errorf("casework is at work on %s; let it finish, or pause it first", c.Name())
-		}
-		m.Watch.Merge = e.Repo
-		delete(m.Snags, Merge)
-	case RescanMR:
-	}
-	m.rescan()
-	return nil
-}
-
 func (m *move) rescan() {
 	m.Watch.Hints++
 	m.Watch.Asked = true
-}
-
-// MergeTried is the result of Merge.
-type MergeTried struct{ Refusal string }
-
-func (e MergeTried) apply(m *move) error {
-	if c := m.Fix.Change(m.Watch.Merge); e.Refusal != "" {
-		m.tell(Trouble, "%s was not merged: %s", c.Name(), e.Refusal).URL = c.MR.URL
-	}
-	m.Watch.Merge, m.Watch.Refusal = "", e.Refusal
-	m.Watch.Hints++
-	return nil
-}
-
-// CheckedUp is the result of Checkup.
-type CheckedUp struct{ Checkup report.Checkup }
-
-func (e CheckedUp) apply(m *move) error {
-	m.Watch.CheckupAt, m.Talk.Draft, m.Learning.Active = time.Time{}, e.Checkup.DraftResponse, m.Now
-	switch e.Checkup.Gone {
-	case "yes":
-		m.tell(News, "After the merge, the problem is gone. %s", e.Checkup.Summary)
-	case "no":
-		m.tell(Trouble, "After the merge, the problem is still there. %s", e.Checkup.Summary)
-	default:
-		m.tell(News, "After the merge, casework could not tell whether the problem is gone. %s", e.Checkup.Summary)
-	}
-	m.tell(Drafts, "The reply to the reporter has a new draft.")
-	return nil
 }

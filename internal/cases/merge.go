@@ -1,0 +1,60 @@
+package cases
+
+import (
+	"slices"
+	"time"
+
+	"casework/internal/forge"
+	"casework/internal/report"
+)
+
+// MergeTried is the result of Merge.
+type MergeTried struct{ Refusal string }
+
+func (e MergeTried) apply(m *move) error {
+	if c := m.Fix.Change(m.Watch.Merge); e.Refusal != "" {
+		m.tell(Trouble, "%s was not merged: %s", c.Name(), e.Refusal).URL = c.MR.URL
+	}
+	m.Watch.Merge, m.Watch.Refusal = "", e.Refusal
+	m.Watch.Hints++
+	return nil
+}
+
+func (m *move) allEnded() {
+	m.State, m.Question, m.Watch.Merge = Closed, nil, ""
+	m.ended()
+	if slices.ContainsFunc(m.Fix.Changes, func(c *Change) bool { return c.MR != nil && c.MR.State != forge.Merged }) {
+		return
+	}
+	m.State, m.Merged = Merged, m.Now
+	for _, a := range m.Investigation.Actions() {
+		if a.Kind == report.CodeChange {
+			m.Watch.CheckupAt = later(m.Watch.CheckupAt, m.Now.Add(a.Verify.Delay()))
+		}
+	}
+}
+
+// Tidied is the result of Tidy.
+type Tidied struct{}
+
+func (Tidied) apply(m *move) error {
+	m.Fix.Tidied = true
+	return nil
+}
+
+// CheckedUp is the result of Checkup.
+type CheckedUp struct{ Checkup report.Checkup }
+
+func (e CheckedUp) apply(m *move) error {
+	m.Watch.CheckupAt, m.Talk.Draft, m.Learning.Active = time.Time{}, e.Checkup.DraftResponse, m.Now
+	switch e.Checkup.Gone {
+	case "yes":
+		m.tell(News, "After the merge, the problem is gone. %s", e.Checkup.Summary)
+	case "no":
+		m.tell(Trouble, "After the merge, the problem is still there. %s", e.Checkup.Summary)
+	default:
+		m.tell(News, "After the merge, casework could not tell whether the problem is gone. %s", e.Checkup.Summary)
+	}
+	m.tell(Drafts, "The reply to the reporter has a new draft.")
+	return nil
+}

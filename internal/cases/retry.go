@@ -1,0 +1,85 @@
+package cases
+
+import (
+	"errors"
+
+	"casework/internal/loop"
+)
+
+// Retried takes a case up again where it stopped, with fresh limits if a limit stopped it. A note goes to the agent,
+// and also reopens work that had come to a good end.
+type Retried struct {
+	By, Note string
+	Fresh    bool // investigate anew, with none of the old conversation
+}
+
+func (e Retried) apply(m *move) error {
+	if m.Halt != nil {
+		m.resume()
+	}
+	m.Requested, m.Step.Crashes, m.LastCause, m.Snags = true, 0, "", nil
+	m.makeWay()
+	if e.Note != "" {
+		m.Replies = append(m.Replies, Reply{Text: e.Note, Operator: true})
+	}
+	switch {
+	case e.Fresh && (m.Investigation == nil || m.Fix != nil):
+		return errors.New("only an investigation whose fix has not begun can start afresh")
+	case e.Fresh:
+		m.Investigation, m.BudgetFrom = &Investigation{}, m.CostUSD
+		for i, r := range m.Repos {
+			if r.Ref != "" { // it is pinned again, wherever that has got to
+				m.Repos[i].Commit = ""
+			}
+		}
+		m.tell(Progress, "Started afresh by %s.", e.By)
+		m.work(Investigating, Kickoff)
+	case m.Working():
+	case m.isStuck() || e.Note != "" && (m.Question != nil || m.State == Answered):
+		m.tell(Progress, "Taken up again by %s, with fresh limits.", e.By)
+		m.renew()
+	default: // a note gets a follow-up
+		m.BudgetFrom = m.CostUSD
+		for _, c := range m.OpenMRs() {
+			if !c.MR.Paused {
+				c.MR.Renew()
+				m.rescan()
+			}
+		}
+	}
+	return nil
+}
+
+// isStuck reports whether the case stopped short of its result.
+func (c *Case) isStuck() bool {
+	return c.State == NeedsOperator && (c.Question.Kind == AskStuck || c.Question.Kind == AskTask)
+}
+
+// renew sends a waiting case back to the stage that it stopped in.
+func (m *move) renew() {
+	m.BudgetFrom = m.CostUSD
+	if m.Fix != nil {
+		m.renewFix()
+		return
+	}
+	m.Investigation.Loop = loop.Renew(m.Investigation.Loop)
+	if m.Investigation.Slate == nil {
+		m.work(Investigating, Kickoff)
+	} else {
+		m.work(Investigating, Round)
+	}
+}
+
+func (m *move) renewFix() {
+	f := m.Fix
+	switch draft := f.Current(); {
+	case draft != nil:
+		draft.Retries, draft.Excused = 0, false
+		m.build(draft.resumeAt(len(m.Replies) > 0))
+	case len(f.Changes) > 0: // a push
+		m.deliver()
+	default:
+		f.Planning.Loop = loop.Renew(f.Planning.Loop)
+		m.work(Planning, Plan)
+	}
+}
