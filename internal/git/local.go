@@ -20,7 +20,7 @@ type Local struct {
 // ErrNoGit, ErrNotRepository and ErrNoCommit.
 func Inspect(ctx context.Context, dir string) (Local, error) {
 	if info, err := os.Stat(dir); err != nil {
-		return Local{}, fmt.Errorf("%w: %w", ErrNotRepository, err)
+		return Local{}, fmt.Errorf("%w: %w; name the folder that holds the code with --repo", ErrNotRepository, err)
 	} else if !info.IsDir() {
 		return Local{}, fmt.Errorf("%s is a file, %w; name the folder that holds the code", dir, ErrNotRepository)
 	}
