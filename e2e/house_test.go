@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"casework/internal/git"
+	"casework/internal/report"
 	"casework/internal/store"
 	"casework/internal/testkit/gittest"
 	"casework/internal/testkit/pgtest"
@@ -33,7 +34,9 @@ func (w *world) fixUnderReview() (*daemon, string) {
 func TestBackupOfARunningDaemonIsRestoredAndGoesOn(t *testing.T) {
 	w := newWorld(t)
 	w.write("casework/team/SOP.md", "Look at refunds first.\n")
-	w.write("casework/conversations/link.json", "a password")
+	for _, secret := range []string{"conversations/link.json", "service.env", "mcp/shop/logs.json"} {
+		w.write("casework/"+secret, "a password")
+	}
 	w.configure("projects: {shop: {sop: team/SOP.md}}")
 	d, id := w.fixUnderReview()
 	backup := w.path("monday.tar.gz")
@@ -111,6 +114,26 @@ func TestAHomeMovesIntoPostgreSQLAndAnotherNodeGoesOn(t *testing.T) {
 	d.shutDown()
 	dir := w.json("show", id).kase().Dir
 	w.has(w.read(dir, "MR.md"), edit().Title)
+}
+
+// The step that writes the patch belongs to one case, and the folder that gets it to another.
+func TestAProposedPatchReachesEveryNode(t *testing.T) {
+	w := newWorld(t)
+	w.configure("projects: {shop: {sop: %q}}", w.write("casework/team/SOP.md", teamSOP))
+	past := w.past()
+	past.add("refunds", "shop")
+	past.Close()
+	w.configure("database: %q", pgtest.Own(t).Database(t))
+	w.run("migrate").exits(0)
+	w.run("reject", "refunds", correction).exits(0)
+	w.run("close-case", "refunds").exits(0)
+	gap := skippedLog()
+	gap.Source = "story.txt"
+	w.on(gapAnalyzer, says(report.Gaps{Gaps: []report.Gap{gap}}))
+	w.on(implementer, improves(adds(newRule, "team/SOP.md")))
+	w.run("finalize", "refunds").exits(0)
+
+	w.has(w.read(w.newMachine("node").json("show", "refunds").kase().Dir, "proposal.patch"), "+"+newRule)
 }
 
 func TestHousekeepingClearsAwayOnlyWhatIsOver(t *testing.T) {

@@ -39,7 +39,7 @@ func (a *App) NewSlack() *Slack {
 		return nil
 	}
 	return &Slack{slack.New(slack.Config{
-		URL: cfg.URL, BotToken: cfg.BotToken, AppToken: cfg.AppToken, Pace: cfg.Pace, Scrub: secret.Scrub, Now: a.Now,
+		URL: cfg.URL, BotToken: cfg.BotToken, AppToken: cfg.AppToken, Pace: cfg.Pace, Lag: cfg.Lag, Scrub: secret.Scrub, Now: a.Now,
 		HTTP: Throttled(max(1, int(10*time.Second/cfg.Pace))),
 	}), a}
 }

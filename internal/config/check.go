@@ -153,6 +153,7 @@ func (c Config) checkServices(root checker) {
 	root.in("serve", "poll").duration(c.Serve.Poll)
 	root.in("slack", "poll").duration(c.Slack.Poll)
 	root.in("slack", "pace").duration(c.Slack.Pace)
+	root.in("slack", "lag").duration(c.Slack.Lag)
 	root.in("slack", "post").oneOf(c.Slack.Post, "ask", "auto")
 	root.in("slack").require((c.Slack.BotToken == "") == (c.Slack.AppToken == ""), "needs both bot_token and app_token")
 	root.in("slack").require(c.Slack.BotToken == "" || len(c.Operators) > 0, "needs `operators`, at the top of the file: the Slack user ids of those whom casework obeys")

@@ -187,7 +187,7 @@ func Default() Config {
 		FollowUp:    FollowUp{Time: 20 * time.Minute, FoldAfter: time.Hour, FoldKB: 5},
 		SelfImprove: SelfImprove{Idle: 4 * time.Hour, Every: 7 * 24 * time.Hour, Confidence: 70, EvalUSD: 20},
 		Serve:       Serve{Listen: "127.0.0.1:8377", Poll: 40 * time.Second},
-		Slack:       Slack{Post: "ask", Poll: 30 * time.Second, Pace: time.Second},
+		Slack:       Slack{Post: "ask", Poll: 30 * time.Second, Pace: time.Second, Lag: 30 * time.Second},
 		Jira:        Jira{Confidence: 95},
 		PagerDuty:   PagerDuty{Poll: time.Minute},
 	}

@@ -69,7 +69,7 @@ projects:
 
 func TestErrorsNameTheLine(t *testing.T) {
 	for source, want := range map[string]string{
-		"agent:\n  mdel: opus\n":                        `casework.yaml:2: unknown key "mdel"`,
+		"agent:\n  mdel: opus\n":                         `casework.yaml:2: unknown key "mdel"`,
 		"agent:\n\n  model: ${NO_SUCH_VARIABLE}\n":       "casework.yaml:3: the environment variable NO_SUCH_VARIABLE is not set",
 		"limits:\n  agents: 0\n":                         "casework.yaml:2: limits.agents must be more than 0",
 		"limits:\n  agents: many\n":                      "casework.yaml:2:",
@@ -91,7 +91,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 func TestSlipsAreNamed(t *testing.T) {
 	const repo = "projects:\n  a:\n    repos:\n      api:\n        url: .\n        "
 	for source, want := range map[string]string{
-		"agent:\n  mdel: opus\n":                        `:2: unknown key "mdel" in agent; did you mean model?`,
+		"agent:\n  mdel: opus\n":                         `:2: unknown key "mdel" in agent; did you mean model?`,
 		"Slack:\n  post: ask\n":                          "did you mean slack?",
 		"slack:\nbot_token: x\n":                         `:2: unknown key "bot_token" in the file; it belongs under slack`,
 		"slack:\n  operators: [U1]\n":                    "it belongs under projects.<name> or at the top level",

@@ -68,6 +68,7 @@ type Slack struct {
 	AutoWatch bool          `yaml:"auto_watch"` // until an operator toggles it
 	Poll      time.Duration `yaml:"poll"`
 	Pace      time.Duration `yaml:"pace"` // between posts to one channel
+	Lag       time.Duration `yaml:"lag"`  // how long a post may be missing from history
 }
 
 // Jira is the team's Jira: Cloud if Email is given, else Data Center.

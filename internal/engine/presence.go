@@ -85,6 +85,9 @@ func (p *presence) keepBeating(ctx context.Context, o Options) (stop func()) {
 			o.Log.Error("renew the lease", "error", err)
 		}
 	}
+	if err := p.succeed(ctx); err != nil {
+		o.Log.Error("end the leases of this home's last daemon", "error", err)
+	}
 	once()
 	var beating sync.WaitGroup
 	beating.Go(func() { Every(alive, beat, nil, once) })
@@ -95,6 +98,21 @@ func (p *presence) keepBeating(ctx context.Context, o Options) (stop func()) {
 		defer cancel()
 		_ = p.store.Resign(brief, p.name) // or else the leases run out
 	}
+}
+
+// succeed ends the leases of a daemon that was killed in this home, so that the next need not wait for them to run out.
+// A home has one daemon at most, so any other that has left its lock file here is dead.
+func (p *presence) succeed(ctx context.Context) error {
+	if !p.daemon {
+		return nil
+	}
+	holders, err := p.store.Holders(ctx)
+	for _, file := range p.others() {
+		if name := strings.TrimPrefix(file.Name(), lockOf("")); strings.HasPrefix(name, daemons) && slices.Contains(holders, name) {
+			err = errors.Join(err, p.store.Resign(ctx, name))
+		}
+	}
+	return err
 }
 
 func (p *presence) beat(ctx context.Context) error {

@@ -103,7 +103,8 @@ func (c *Client) Transition(ctx context.Context, key, status string) error {
 var accountID = regexp.MustCompile(`^([0-9a-f]{24}|\w+:[0-9a-f:-]{36,})$`)
 
 // Assign gives an issue to the person with this email address, full name, account id (Cloud) or user name (Data
-// Center). It never guesses: if no one or several people match, the error lists those whom Jira suggests.
+// Center). It never guesses: if no one or several people match, the error lists those whom Jira suggests. An
+// issue that is theirs already is left alone.
 func (c *Client) Assign(ctx context.Context, key, who string) (err error) {
 	if key, err = ParseKey(key); err != nil {
 		return err
@@ -125,10 +126,13 @@ func (c *Client) Assign(ctx context.Context, key, who string) (err error) {
 		return failed(doing, err)
 	}
 	person, err := pick(found, who)
-	if err == nil {
-		err = c.call(ctx, http.MethodPut, "issue/"+key+"/assignee", map[string]string{field: person.id()}, nil)
+	if err != nil {
+		return failed(doing, err)
 	}
-	return failed(doing, err)
+	if issue, err := c.fetch(ctx, key); err != nil || issue.Fields.Assignee.id() == person.id() {
+		return err
+	}
+	return failed(doing, c.call(ctx, http.MethodPut, "issue/"+key+"/assignee", map[string]string{field: person.id()}, nil))
 }
 
 func pick(found []user, who string) (user, error) {

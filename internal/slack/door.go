@@ -87,7 +87,7 @@ func (d *Door) Check(ctx context.Context) error {
 //
 // Each message carries a hash of the key, and Post looks for that first: through the whole thread, or three days back
 // at the top level. When Slack's answer to a write is lost and the message is not to be seen, Post fails with
-// [ErrTransient] until history can be trusted, 30 seconds later. See also [Door.Doubt]. A deleted thread is [ErrGone].
+// [ErrTransient] until history can be trusted, after [Config.Lag]. See also [Door.Doubt]. A deleted thread is [ErrGone].
 func (d *Door) Post(ctx context.Context, to Destination, key string, content Content) (Sent, error) {
 	sent := to.destination()
 	if sent.Key = key; key == "" {

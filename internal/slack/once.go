@@ -76,9 +76,9 @@ func (d *Door) complete(ctx context.Context, sent Sent, parts []part) (Sent, err
 		case ts != "":
 		case earlier.ts != "":
 			ts = earlier.ts
-		case looked.Sub(latest(earlier.at, d.recall(doubtOf(sent.Key)).at)) < historyLag:
+		case looked.Sub(latest(earlier.at, d.recall(doubtOf(sent.Key)).at)) < d.c.cfg.Lag:
 			return Sent{}, fmt.Errorf("post to Slack: %w: an earlier attempt may have arrived, and history will show within %s",
-				ErrTransient, historyLag)
+				ErrTransient, d.c.cfg.Lag)
 		default:
 			if ts, err = d.send(ctx, sent, parts[i], mark); err != nil {
 				return Sent{}, err

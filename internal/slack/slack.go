@@ -39,6 +39,8 @@ type Config struct {
 	Scrub func(string) string
 	// Pace is the time between posts to one channel, after a short burst. Zero means a second, as Slack asks.
 	Pace time.Duration
+	// Lag is how long to wait for a post that may have arrived to show in history. Zero means 30 seconds.
+	Lag time.Duration
 	// Now is the clock. Nil means time.Now.
 	Now func() time.Time
 }
@@ -55,7 +57,7 @@ type Client struct {
 func New(cfg Config) *Client {
 	base := strings.TrimRight(cmp.Or(cfg.URL, "https://slack.com"), "/")
 	cfg.URL = strings.TrimSuffix(base, "/api") + "/api/"
-	cfg.Pace = cmp.Or(cfg.Pace, time.Second)
+	cfg.Pace, cfg.Lag = cmp.Or(cfg.Pace, time.Second), cmp.Or(cfg.Lag, historyLag)
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"casework/internal/forge"
+	"casework/internal/testkit/tap"
 )
 
 // Kinds lists the forges, for a test that runs on each.
@@ -42,6 +43,7 @@ const Label = "bug"
 type Server struct {
 	forge.Account
 	*front
+	tap.Tap
 	t       testing.TB
 	backend backend
 }
@@ -84,7 +86,7 @@ func Start(t testing.TB, kind forge.Kind) *Server {
 	}
 	site, token := s.backend.address()
 	s.front = newFront(site)
-	listener := httptest.NewServer(s.front)
+	listener := httptest.NewServer(tap.Before(&s.Tap, s.front))
 	t.Cleanup(listener.Close)
 	s.Account = forge.Account{Kind: kind, URL: listener.URL, Token: token, PerSecond: 1000}
 	return s

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"casework/internal/testkit/tap"
 )
 
 // Token is the only token that the server accepts.
@@ -45,6 +47,7 @@ type User struct{ ID, Name, Email string }
 
 // A Server is one Jira site.
 type Server struct {
+	tap.Tap
 	URL   string
 	Email string // to sign in with; empty for Data Center
 
@@ -64,7 +67,7 @@ func DataCenter(t testing.TB) *Server { return start(t, "", "/jira", "/rest/api/
 
 func start(t testing.TB, email, contextPath, api string) *Server {
 	s := &Server{Email: email, t: t, changed: make(chan struct{}), issues: map[string]*Issue{}, failNext: map[string][]int{}}
-	server := httptest.NewServer(http.StripPrefix(contextPath+api, s.routes()))
+	server := httptest.NewServer(tap.Before(&s.Tap, http.StripPrefix(contextPath+api, s.routes())))
 	t.Cleanup(server.Close)
 	s.URL = server.URL + contextPath
 	return s

@@ -19,6 +19,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"casework/internal/testkit/tap"
 )
 
 // The app's tokens and ids.
@@ -34,6 +36,7 @@ const patience = time.Minute
 
 // A Server is one workspace with the app installed.
 type Server struct {
+	tap.Tap
 	URL string
 
 	t       testing.TB
@@ -125,7 +128,7 @@ func New(t testing.TB) *Server {
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("GET /files/{id}", s.serveFile)
 	mux.HandleFunc("GET /socket", s.serveSocket)
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(tap.Before(&s.Tap, mux))
 	s.URL = server.URL
 	s.running.Go(s.tick)
 	t.Cleanup(func() {
