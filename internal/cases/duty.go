@@ -110,7 +110,10 @@ func (e Repaired) apply(m *move) error {
 }
 
 // NotesAnswered is the result of Answer.
-type NotesAnswered struct{ Transcript Transcript }
+type NotesAnswered struct {
+	Transcript Transcript
+	Ended      bool // the MR was merged or closed first
+}
 
 func (e NotesAnswered) apply(m *move) error {
 	c := m.Fix.Active()
@@ -121,7 +124,11 @@ func (e NotesAnswered) apply(m *move) error {
 				c.Name(), request.Author.Name, request.Body, reply.Text).URL = c.MR.URL
 		}
 	}
-	m.tell(Passed, "Answered %s on %s.", count(len(c.Duty.Requests), "note"), c.Name())
+	if e.Ended {
+		m.tell(Progress, "%s is no longer open, so it gets no more replies.", c.Name())
+	} else {
+		m.tell(Passed, "Answered %s on %s.", count(len(c.Duty.Requests), "note"), c.Name())
+	}
 	m.transcribed(e.Transcript)
 	c.MR.Handled = append(c.MR.Handled, c.Duty.Notes()...)
 	m.endDuty(c)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -59,7 +60,7 @@ func (e *Engine) newClient() (*river.Client[*sql.Tx], error) {
 			queue(e.owner(), false): {MaxWorkers: 16},
 		},
 		Workers:       workers,
-		Logger:        e.Log,
+		Logger:        slog.New(onlyTrouble{e.Log.Handler()}),
 		FetchCooldown: time.Millisecond,
 		// Each step sets its own deadlines from the configuration, and the case, not River, decides on another attempt.
 		JobTimeout:                  -1,
@@ -68,6 +69,11 @@ func (e *Engine) newClient() (*river.Client[*sql.Tx], error) {
 		LeaderElectionDisabled:      !e.Daemon,
 	})
 }
+
+// onlyTrouble keeps River's running counts out of the log.
+type onlyTrouble struct{ slog.Handler }
+
+func (onlyTrouble) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
 
 func (e *Engine) enqueue(ctx context.Context, tx store.Tx, c *cases.Case, daemon bool) error {
 	if !c.Busy() {

@@ -126,7 +126,8 @@ func jobLogs(ctx context.Context, site *site, jobs []forge.Job) ([]prompt.JobLog
 	return logs, group.Wait()
 }
 
-// Answer posts the replies to review notes. Each is marked with its note, so none is posted twice.
+// Answer posts the replies to review notes. Each is marked with its note, so none is posted twice. An MR that has
+// ended gets no more, since a look at one shows no notes, and so no marks.
 func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	change, site, err := s.active(ctx, c)
 	if err != nil {
@@ -140,7 +141,7 @@ func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) 
 	for _, request := range change.Duty.Requests {
 		reply := change.Duty.Replies[slices.IndexFunc(change.Duty.Replies, func(r report.NoteReply) bool { return r.Note == request.ID })]
 		fmt.Fprintf(&transcript, "## %s, reviewing %s\n\n%s\n\n## casework (%s)\n\n%s\n\n", request.Author.Name, change.Name(), request.Body, reply.Kind, reply.Text)
-		if reply.Kind == report.ReplyNone || mr.Marked(request.ID) || mr.State == forge.Gone {
+		if reply.Kind == report.ReplyNone || mr.Marked(request.ID) || mr.State != forge.Open {
 			continue
 		}
 		err := site.Forge.Reply(ctx, mr.Number, request.Discussion, replyText(reply, change.Pushed)+"\n\n"+forge.Mark(request.ID))
@@ -150,7 +151,7 @@ func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		}
 	}
 	written, err := talk.Transcribe(s.Home.Case(c.ID), c, transcript.String())
-	return cases.NotesAnswered{Transcript: written}, err
+	return cases.NotesAnswered{Transcript: written, Ended: mr.State != forge.Open}, err
 }
 
 // replyText says first, in casework's words, what really happened.
