@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"casework/internal/config"
+	"casework/internal/secret"
 )
 
 func load(t *testing.T, source string) (config.Config, string, error) {
@@ -140,5 +141,15 @@ projects:
 	want := []any{6, 720 * time.Hour, "1.10", "0123456", []string{"true"}, "Fix “{title}”"}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTokensAreScrubbedAndOtherValuesAreNot(t *testing.T) {
+	_, _, err := load(t, `projects: {a: {
+  repos: {api: {url: x, setup_env: {NODE_ENV: development, NPM_TOKEN: first-literal}}},
+  mcp: {m: {url: "http://h", allow: ["*"], headers: {X-Api-Key: second-literal, Authorization: Token third-literal}}}}}`)
+	got := secret.Scrub("development first-literal second-literal third-literal")
+	if want := "development [REDACTED] [REDACTED] [REDACTED]"; err != nil || got != want {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
