@@ -46,6 +46,7 @@ func TestKillAnywhere(t *testing.T) {
 // playWithKills plays the saga, with three actions in Jira besides, and returns what befell it.
 func (w *world) playWithKills(kind forge.Kind, database string, seed uint64) []mishap {
 	s, tracker := w.newSaga(kind), jiratest.Cloud(w.t)
+	w.useStandIn(100 * time.Millisecond) // long enough to be killed in
 	s.title += ", says PAY-1"
 	tracker.Add(jiratest.Issue{Key: "PAY-1", Summary: "Mend the discount", Description: ticket})
 	tracker.AddUser(jiratest.User{ID: "payments", Name: "Payments Team", Email: "payments@example.com"})
@@ -87,9 +88,10 @@ func (w *world) playWithKills(kind forge.Kind, database string, seed uint64) []m
 		}
 		said[m.Text] = true
 	}
-	equal(t, "pushes", k.done["git-receive-pack"], 3)
+	equal(t, "commits of the fix and its two repairs, and the shop's first", s.repo.Git("rev-list", "--count", s.repo.mr().Head), "4")
+	equal(t, "repairs", strings.Count(s.repo.Git("show", "origin/main:repairs.txt"), "repair"), 2)
 	equal(t, "comments on the merge request, with the reviewer's", len(s.repo.Notes(s.repo.mr().Number)), 2)
-	for _, pattern := range []string{"casework/repos/*/clone.git/worktrees/*/gitdir", "tmp/*"} {
+	for _, pattern := range []string{"casework/repos/*/clone.git/worktrees/*/gitdir", "tmp/casework*"} {
 		left, err := filepath.Glob(w.path(pattern))
 		w.check(err)
 		for _, path := range left {

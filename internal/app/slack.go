@@ -16,6 +16,7 @@ import (
 	"casework/internal/jira"
 	"casework/internal/secret"
 	"casework/internal/slack"
+	"casework/internal/tempdir"
 	"casework/internal/text"
 )
 
@@ -141,11 +142,11 @@ func (s *Slack) withFiles(ctx context.Context, files []slack.File, use func(path
 	if len(files) == 0 {
 		return use(nil, "")
 	}
-	dir, err := os.MkdirTemp("", "casework-slack-")
+	dir, discard, err := tempdir.New()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer discard()
 	var paths []string
 	var missing strings.Builder
 	for i, file := range files {

@@ -16,6 +16,7 @@ import (
 	"casework/internal/git"
 	"casework/internal/home"
 	"casework/internal/store"
+	"casework/internal/tempdir"
 )
 
 const (
@@ -36,7 +37,7 @@ func SweepShared(ctx context.Context, a *app.App) error {
 // SweepLocal clears away what only this machine has.
 func SweepLocal(ctx context.Context, a *app.App) error {
 	a.Engine.ForgetDead()
-	return errors.Join(a.Workspace.Prune(a.Now()), removeStrays(ctx, a), dropCopies(ctx, a))
+	return errors.Join(tempdir.Sweep(), a.Workspace.Prune(a.Now()), removeStrays(ctx, a), dropCopies(ctx, a))
 }
 
 func expire(ctx context.Context, a *app.App) error {

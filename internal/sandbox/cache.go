@@ -97,7 +97,7 @@ func (c cache) startLayer(layer string) error {
 	if err != nil {
 		return err
 	}
-	defer discard(draft)
+	defer func() { _ = RemoveAll(draft) }() // failing to is no reason to fail a job
 	// A setup job may delete a file meanwhile. Part of a cache is still a cache.
 	if err := os.CopyFS(draft, os.DirFS(c.built)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -6,24 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"casework/internal/tempdir"
 )
 
 // RemoveAll removes a folder that a job wrote to, even where the job took away the permission to do so.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700) // if this fails, so does the removal
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
-
-// discard removes a temporary folder. Failing to is no reason to fail a job.
-func discard(dir string) { _ = RemoveAll(dir) }
+func RemoveAll(dir string) error { return tempdir.RemoveAll(dir) }
 
 func makeFolders(dirs ...string) error {
 	for _, dir := range dirs {

@@ -25,6 +25,7 @@ import (
 
 	"casework/internal/proc"
 	"casework/internal/secret"
+	"casework/internal/tempdir"
 )
 
 // Options configure a Sandbox.
@@ -98,11 +99,11 @@ func New(o Options) *Sandbox {
 
 // Check reports whether jobs can run here. Its error says why not, and what to do about it.
 func (s *Sandbox) Check(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "casework-check-")
+	dir, discard, err := tempdir.New()
 	if err != nil {
 		return err
 	}
-	defer discard(dir)
+	defer discard()
 	_, err = s.Run(ctx, Job{Command: "true", Dir: dir, Cache: filepath.Join(dir, "cache")})
 	return err
 }
@@ -110,12 +111,12 @@ func (s *Sandbox) Check(ctx context.Context) error {
 // Run runs a job to its end. A command that fails or times out is a Result; an error means that the job could not
 // run, or that ctx ended.
 func (s *Sandbox) Run(ctx context.Context, job Job) (Result, error) {
-	scratch, err := os.MkdirTemp("", "casework-")
+	temp, discard, err := tempdir.New()
 	if err != nil {
 		return Result{}, err
 	}
-	defer discard(scratch)
-	p, err := inspectHost(s.user(), s.hidden).plan(ctx, job, realPath(scratch))
+	defer discard()
+	p, err := inspectHost(s.user(), s.hidden).plan(ctx, job, realPath(temp))
 	if err != nil {
 		return Result{}, fmt.Errorf("prepare the sandbox: %w", err)
 	}

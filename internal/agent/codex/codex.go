@@ -17,7 +17,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"casework/internal/agent"
@@ -84,7 +83,7 @@ func (c cli) turn(ctx context.Context, req agent.Request, servers map[string]*ag
 	if err != nil {
 		return result, err
 	}
-	defer os.RemoveAll(h.dir)
+	defer h.discard()
 	if err := startConversation(req.RunDir, req.Resume); err != nil {
 		return result, fmt.Errorf("prepare the agent's run: %w", err)
 	}

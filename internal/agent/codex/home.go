@@ -19,6 +19,7 @@ import (
 	"casework/internal/agent/headless"
 	"casework/internal/config"
 	"casework/internal/proc"
+	"casework/internal/tempdir"
 )
 
 const (
@@ -52,6 +53,7 @@ func tokenVariable(server string) string { return "CASEWORK_TOKEN_" + strings.To
 type home struct {
 	program, dir string
 	env          []string
+	discard      func()
 }
 
 func newHome(ctx context.Context, cfg config.Agent, req agent.Request, servers map[string]*agent.Gateway) (*home, error) {
@@ -65,16 +67,16 @@ func newHome(ctx context.Context, cfg config.Agent, req agent.Request, servers m
 	if login, s.KeyVariable = credentials(env, cfg.Env); login+s.KeyVariable+s.URL == "" {
 		return nil, vendor.SignedOut("there is no saved login and no key")
 	}
-	dir, err := os.MkdirTemp("", "casework-codex-")
+	dir, discard, err := tempdir.New()
 	if err != nil {
 		return nil, fmt.Errorf("prepare the agent's run: %w", err)
 	}
-	h := &home{program: program, dir: dir, env: append(env, "CODEX_HOME="+dir)}
+	h := &home{program: program, dir: dir, discard: discard, env: append(env, "CODEX_HOME="+dir)}
 	for name, server := range servers {
 		h.env = append(h.env, tokenVariable(name)+"="+server.Token)
 	}
 	if err := h.furnish(ctx, req, s, login); err != nil {
-		os.RemoveAll(dir)
+		discard()
 		return nil, err
 	}
 	return h, nil
