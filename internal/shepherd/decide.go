@@ -14,6 +14,7 @@ import (
 type Rules struct {
 	Limits config.Shepherd
 	Bots   []string // that may set the agent to work
+	Into   string   // the branch that casework opened it for
 	After  string   // the MR that has to merge before this one, if any
 	Now    time.Time
 }
@@ -73,6 +74,11 @@ func (l *look) observe() bool {
 		l.once(&l.Trouble, "branch gone", "has lost its branch. casework will not put it back; its commits are kept in its own clone.")
 		return false
 	}
+	if l.MR.Target != l.Into {
+		l.Ready = false
+		l.once(&l.Trouble, "retargeted", "now goes into %s, and casework's change was made for %s. It is left to you.", l.MR.Target, l.Into)
+		return false
+	}
 	if l.Branch != l.Head {
 		if l.Rewritten {
 			l.News = append(l.News, fmt.Sprintf("was force-pushed by someone else, to %.10s. casework goes on from there.", l.Branch))
@@ -113,7 +119,7 @@ func (l *look) ci() {
 	case forge.CIPassed:
 		l.Used.CIInARow, l.TargetRed = 0, false
 		l.forget("ci in a row", "target red")
-		if l.Record.Draft {
+		if l.Draft {
 			l.want(MarkReady)
 		}
 	case forge.CIPending:
@@ -132,7 +138,7 @@ func (l *look) noResult() {
 		l.Soon = true
 	case l.MR.CI.State == forge.CIUnknown:
 		l.once(&l.Trouble, "ci unknown "+l.Head, "has no result from CI: %s. casework waits for one.", l.MR.CI.Reason)
-	case l.Record.Draft:
+	case l.Draft:
 		l.once(&l.Trouble, "no ci", "stays a draft until CI is green, and no CI has reported on it.")
 	}
 }
@@ -144,13 +150,13 @@ func (l *look) failure() {
 		return
 	}
 	ours := slices.DeleteFunc(slices.Clone(failed), func(job forge.Job) bool {
-		return slices.ContainsFunc(l.Sight.Target.Failed, func(j forge.Job) bool { return j.Name == job.Name })
+		return slices.ContainsFunc(l.Target.Failed, func(j forge.Job) bool { return j.Name == job.Name })
 	})
 	switch {
 	case len(ours) == 0:
 		l.TargetRed = true
 		l.once(&l.Trouble, "target red", "fails CI, but so does its target branch, in %s. casework waits for that to be mended.", names(failed))
-	case l.TargetRed && l.Sight.Target.State == forge.CIPending:
+	case l.Target.State == forge.CIPending && (l.TargetRed || l.awaitTarget()):
 		l.Soon = true
 	case l.TargetRed:
 		l.want(Rebase)
@@ -165,6 +171,16 @@ func (l *look) failure() {
 	case l.want(FixCI):
 		l.Jobs = ours
 	}
+}
+
+// targetPatience is how long a failure waits to learn whether the target, whose pipeline still runs, has it too.
+const targetPatience = 10 * time.Minute
+
+func (l *look) awaitTarget() bool {
+	if l.TargetAwaited.IsZero() {
+		l.TargetAwaited = l.Now
+	}
+	return l.Now.Sub(l.TargetAwaited) < targetPatience
 }
 
 func names(jobs []forge.Job) string {
