@@ -68,6 +68,12 @@ func (w *world) playWithKills(kind forge.Kind, database string, seed uint64) []m
 	s.play()
 	w.await("the worktree to go", func() bool { return !exists(w.home, "work", s.id) })
 	stop()
+	last := w.serve() // the one before it may have had no time to keep house
+	last.await("the temporary folders to go", func() bool {
+		left, _ := filepath.Glob(w.path("tmp/casework*"))
+		return len(left) == 0
+	})
+	last.shutDown()
 	w.awaitNoProcess()
 
 	t := w.t
@@ -91,14 +97,9 @@ func (w *world) playWithKills(kind forge.Kind, database string, seed uint64) []m
 	equal(t, "commits of the fix and its two repairs, and the shop's first", s.repo.Git("rev-list", "--count", s.repo.mr().Head), "4")
 	equal(t, "repairs", strings.Count(s.repo.Git("show", "origin/main:repairs.txt"), "repair"), 2)
 	equal(t, "comments on the merge request, with the reviewer's", len(s.repo.Notes(s.repo.mr().Number)), 2)
-	for _, pattern := range []string{"casework/repos/*/clone.git/worktrees/*/gitdir", "tmp/casework*"} {
-		left, err := filepath.Glob(w.path(pattern))
-		w.check(err)
-		for _, path := range left {
-			if !strings.HasSuffix(path, "gitdir") || strings.Contains(w.read(path), "/work/") {
-				t.Errorf("%s is left", path)
-			}
-		}
+	registered, _ := filepath.Glob(filepath.Join(w.home, "repos/*/clone.git/worktrees/*/gitdir"))
+	for _, path := range registered {
+		w.lacks(w.read(path), "/work/")
 	}
 	for _, kind := range kindsOfWrite {
 		if !slices.ContainsFunc(k.mishaps, func(m mishap) bool { return m.write == kind.name && m.fate != killedBefore }) {
