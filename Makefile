@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 TOOLS := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))/casework-test
 
-.PHONY: build test lint packages bench
+.PHONY: build test lint packages bench soak
 
 build:
 	go build -o casework ./cmd/casework
@@ -22,3 +22,10 @@ packages:
 bench:
 	scripts/test-tools
 	go test ./e2e -run '^$$' -bench Targets -benchtime 1x -timeout 40m
+
+KILLS ?= 1000
+SEED ?= 1
+
+soak:
+	scripts/test-tools
+	go test ./e2e -run TestKillAnywhere -v -timeout 0 -kills $(KILLS) -seed $(SEED)
