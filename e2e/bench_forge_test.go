@@ -69,7 +69,7 @@ func spread(changes map[string]*cases.Change, period time.Duration, do func(*cas
 func (w *world) untilRepairer(since map[string]time.Time) time.Duration {
 	var delays []time.Duration
 	for id, moment := range since {
-		w.await("the repairer", func() bool {
+		w.await(fmt.Sprintf("a repairer for %s after %s", id, moment), func() bool {
 			marks := w.marks(repairer, false)
 			i := slices.IndexFunc(marks, func(m standin.Mark) bool { return m.Case == id && m.At.After(moment) })
 			if i >= 0 {

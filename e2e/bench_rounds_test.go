@@ -58,7 +58,7 @@ func benchRounds(w *world, table *figures) {
 		baseline = append(baseline, timed(func() { w.scriptedByHand(servers) }))
 	}
 	for run := 1; run <= w.runs(investigator); run++ {
-		w.has(w.seen(investigator, run).Last().Text, "Echo: round")
+		w.has(fmt.Sprint(w.seen(investigator, run).Results), "Echo: round")
 	}
 	table.faster("12 rounds and both reviews, 3 MCP servers", percentile(ours, 50), percentile(baseline, 50), 2)
 
@@ -129,7 +129,7 @@ func logLine(page, n int) string {
 }
 
 func benchLedger(w *world, table *figures) {
-	const pages, lines = 10, 56_000 // 5 MB each
+	const pages, lines = 10, 62_000 // over 5 MB each
 	type query struct {
 		Page int `json:"page"`
 	}

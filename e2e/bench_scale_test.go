@@ -70,20 +70,21 @@ func benchManyCases(w *world, table *figures) {
 		}
 		return b.String()
 	}
-	have, took := 1, map[string][]time.Duration{}
+	have, last, took := 1, "", map[string][]time.Duration{}
 	for _, size := range []int{1000, 10_000} {
 		for ; have < size; have++ {
 			c.ID, c.Created = fmt.Sprint("case-", have), c.Created.Add(time.Minute)
 			w.check(a.Store.Tx(w.t.Context(), func(tx store.Tx) error { return tx.Save(w.t.Context(), c) }))
-			w.check(a.Recall.Remember(w.t.Context(), c, text(80)))
+			last = text(80)
+			w.check(a.Recall.Remember(w.t.Context(), c, last))
 		}
 		for name, measure := range map[string]func(){
 			"list":        func() { w.quickly("list") },
 			"list --json": func() { w.quickly("list", "--json") },
 			"show":        func() { w.quickly("show", first.ID[:10]) },
 			"recall": func() {
-				matches, err := a.Recall.Search(w.t.Context(), "", text(60), "", 3)
-				equal(w.t, "recall found something", err == nil && len(matches) > 0, true)
+				matches, err := a.Recall.Search(w.t.Context(), "", last[:len(last)/2]+text(20), "", 3)
+				equal(w.t, "recall found the case", err == nil && len(matches) > 0 && matches[0].Name == c.ID, true)
 			},
 		} {
 			took[name] = append(took[name], median(7, measure))

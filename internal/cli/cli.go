@@ -4,6 +4,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"casework/internal/app"

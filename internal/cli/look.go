@@ -4,14 +4,17 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
+	"io"
 	"runtime/debug"
-	"text/tabwriter"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"casework/internal/app"
+	"casework/internal/cases"
 	"casework/internal/text"
 )
 
@@ -22,16 +25,13 @@ func (s *session) list() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the cases, newest first", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&everything, "all", false, fmt.Sprintf("on a terminal, list more than the newest %d", listedOnTerminal))
 	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, _ []string) error {
+		defer debug.SetGCPercent(debug.SetGCPercent(-1)) // all that it reads is needed until it ends
 		all, err := a.Store.List(ctx)
 		if err != nil {
 			return err
 		}
 		if s.json {
-			shown := make([]caseJSON, len(all))
-			for i, c := range all {
-				shown[i] = caseJSON{Summary: c, Dir: a.Home.Case(c.ID).Path()}
-			}
-			return s.printJSON(shown)
+			return s.printList(a, all)
 		}
 		out := newScreen(s.stdout)
 		if len(all) == 0 {
@@ -42,19 +42,43 @@ func (s *session) list() *cobra.Command {
 		if out.width > 0 && !everything {
 			listed = all[:min(len(all), listedOnTerminal)]
 		}
-		buffer := bufio.NewWriter(s.stdout)
-		table := tabwriter.NewWriter(buffer, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "CASE\tSTATE\tCONFIDENCE\tCOST\tOPENED\tTITLE")
-		for _, c := range listed {
-			fmt.Fprintf(table, "%s\t%s\t%d%%\t$%.2f\t%s\t%s\n",
-				c.ID, c.State, c.Confidence, c.CostUSD, c.Created.Local().Format("Jan 02 15:04"), c.Title)
-		}
-		if len(listed) < len(all) {
-			fmt.Fprintf(table, "… and %d older; --all lists them\n", len(all)-len(listed))
-		}
-		return errors.Join(table.Flush(), buffer.Flush())
+		return printTable(s.stdout, listed, len(all)-len(listed))
 	})
 	return cmd
+}
+
+// printList writes one case on each line, which for thousands takes half as long as indenting them.
+func (s *session) printList(a *app.App, all []cases.Summary) error {
+	out := bufio.NewWriterSize(s.stdout, 1<<16)
+	enc := json.NewEncoder(out)
+	enc.SetEscapeHTML(false)
+	separator := "["
+	for _, c := range all {
+		out.WriteString(separator)
+		if err := enc.Encode(&caseJSON{Summary: c, Dir: a.Home.Case(c.ID).Path()}); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	fmt.Fprintln(out, strings.TrimSuffix(separator, ",")+"]")
+	return out.Flush()
+}
+
+func printTable(w io.Writer, listed []cases.Summary, older int) error {
+	idWidth, stateWidth := len("CASE"), len("STATE")
+	for _, c := range listed {
+		idWidth, stateWidth = max(idWidth, len(c.ID)), max(stateWidth, len(c.State))
+	}
+	out := bufio.NewWriterSize(w, 1<<16)
+	fmt.Fprintf(out, "%-*s  %-*s  CONFIDENCE     COST  OPENED        TITLE\n", idWidth, "CASE", stateWidth, "STATE")
+	for _, c := range listed {
+		fmt.Fprintf(out, "%-*s  %-*s  %9d%%  %7s  %s  %s\n", idWidth, c.ID, stateWidth, c.State,
+			c.Confidence, "$"+strconv.FormatFloat(c.CostUSD, 'f', 2, 64), c.Created.Local().Format("Jan 02 15:04"), c.Title)
+	}
+	if older > 0 {
+		fmt.Fprintf(out, "… and %d older; --all lists them\n", older)
+	}
+	return out.Flush()
 }
 
 func (s *session) show() *cobra.Command {

@@ -34,7 +34,7 @@ type target struct {
 }
 
 // sweepEvery polls, one of a target's merge requests gets a look for no reason, for what no poll shows.
-const sweepEvery = 15
+const sweepEvery = 30
 
 func (w *forgeWatch) route(mux *http.ServeMux) {
 	for name, settings := range w.Config.Forges {

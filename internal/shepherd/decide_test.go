@@ -222,11 +222,11 @@ func TestPipelineThatWaitsForDaysCostsFewLooks(t *testing.T) {
 		}
 		return n
 	}
-	if n := looksUntil(time.Minute); n < 6 {
-		t.Errorf("%d looks in the first minute", n)
+	if n := looksUntil(20 * time.Minute); n != 150 {
+		t.Errorf("%d looks in the first 20 minutes, want one every 8 s", n)
 	}
-	if n := looksUntil(time.Hour); n > 45 {
-		t.Errorf("%d looks in the first hour", n)
+	if n := looksUntil(time.Hour) - 150; n > 30 {
+		t.Errorf("%d looks in the rest of the first hour", n)
 	}
 	if n := looksUntil(49*time.Hour) - looksUntil(48*time.Hour); n != 6 {
 		t.Errorf("%d looks an hour after two days, want 6", n)

@@ -65,7 +65,8 @@ func (r *Record) ExpectsCI(now time.Time) bool { return r.HasCI && r.fresh(now) 
 // NextLook returns when to look again at something that is under way. The longer it has lasted the rarer the looks, so
 // that a pipeline which waits days for a person costs next to nothing.
 func (r *Record) NextLook(now time.Time, rhythm config.Serve) time.Time {
-	return now.Add(min(max(now.Sub(r.HeadSince)/8, rhythm.Soon()), 15*rhythm.Poll))
+	overdue := now.Sub(r.HeadSince) - 30*rhythm.Poll // most pipelines have ended by then
+	return now.Add(min(max(overdue/4, rhythm.Soon()), 15*rhythm.Poll))
 }
 
 // Moved records a new head.

@@ -64,7 +64,10 @@ func (s *Store) Find(ctx context.Context, name string) (*cases.Case, error) {
 
 // List returns every case, newest first.
 func (s *Store) List(ctx context.Context) ([]cases.Summary, error) {
-	return s.summaries(ctx, `ORDER BY created DESC, id`)
+	all, err := s.summaries(ctx, "") // SQLite's own sort would take longer than the read
+	slices.Reverse(all)              // which gives them nearly in order
+	slices.SortStableFunc(all, func(a, b cases.Summary) int { return b.Created.Compare(a.Created) })
+	return all, err
 }
 
 // Recent returns a project's newest cases.
