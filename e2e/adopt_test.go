@@ -18,7 +18,7 @@ import (
 // syncing returns machines that share the world's sync.git.
 func (w *world) syncing(names ...string) (machines []*world) {
 	w.t.Helper()
-	w.configure("{sync: {remote: %q}, self_improve: {off: true}, serve: {poll: 5s}}", bareRepo(w, "sync.git").Dir)
+	w.configure("{sync: {remote: %q}, self_improve: {off: true}, serve: {poll: 5s}}", syncRemote(w).Dir)
 	for _, name := range names {
 		m := w.newMachine(name)
 		m.configure("sync: {machine: %s}", name)

@@ -84,6 +84,7 @@ func (w *world) untilRepairer(since map[string]time.Time) time.Duration {
 func benchPolling(w *world, table *figures) {
 	const mrs, baselinePoll, ourPoll = 15, 30 * time.Second, 40 * time.Second
 	shop := w.hostShop(forge.GitHub)
+	w.configure(`projects: {shop: {repos: {shop: {commit: "{title} in {case}"}}}}`) // or the MRs would share a commit, and its CI
 	w.useStandIn(0)
 	w.on(repairer, func(t turn) model.Move { return model.Answer(repair(t, report.ReplyAnswer, "As the README says.")) })
 	w.serve()
@@ -120,11 +121,11 @@ func benchPolling(w *world, table *figures) {
 	table.within("review note to agent started, by polling alone, mean", w.untilRepairer(noted), 25*time.Second)
 }
 
-// benchCalls runs an hour's polls, which is 90, at 80 times the speed.
+// benchCalls runs an hour's polls, which is 90, at 100 times the speed.
 func benchCalls(w *world, table *figures) {
 	const polls = 90
 	shop := w.hostShop(forge.GitHub)
-	w.configure("serve: {poll: 500ms}")
+	w.configure("serve: {poll: 400ms}")
 	w.useStandIn(0)
 	d, a := w.serve(), w.inside()
 	isPoll := func(call string) bool { return strings.HasSuffix(call, "/pulls") && strings.HasPrefix(call, "GET") }
@@ -152,4 +153,4 @@ func benchCalls(w *world, table *figures) {
 }
 
 // forgeSettles is how long a changed MR goes on being listed as changed.
-const forgeSettles = 10 * time.Second
+const forgeSettles = 12 * time.Second

@@ -40,7 +40,7 @@ func benchMemory(w *world, table *figures) {
 		for range n / 50 {
 			w.openMany(a, 50, request, cases.AwaitingApproval)
 		}
-		idle(45 * time.Second)
+		idle(15 * time.Second)
 		status := w.read(fmt.Sprintf("/proc/%d/status", d.cmd.Process.Pid))
 		mib := func(field string) float64 {
 			kib, err := strconv.ParseFloat(regexp.MustCompile(field + `:\s+(\d+)`).FindStringSubmatch(status)[1], 64)

@@ -70,8 +70,8 @@ func (d desk) say(prompt string, flags ...string) string {
 	return string(d.model.Last().Raw)
 }
 
-func bareRepo(w *world, name string) *gittest.Repo {
-	repo := gittest.At(w.t, w.mkdir(name))
+func syncRemote(w *world) *gittest.Repo {
+	repo := gittest.At(w.t, w.mkdir("sync.git"))
 	repo.Git("init", "--quiet", "--bare", "--template=")
 	return repo
 }
@@ -89,7 +89,7 @@ func readsOlderPart(turn model.Turn) model.Move {
 func TestSessionSync(t *testing.T) {
 	w := newWorld(t)
 	const long, token = 1200, "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-	remote := bareRepo(w, "sync.git")
+	remote := syncRemote(w)
 	laptop := newDesk(w, "laptop", remote.Dir, func(turn model.Turn) model.Move {
 		if turn.Prompt != "count" {
 			return readsOlderPart(turn)
@@ -147,7 +147,7 @@ func TestSessionSync(t *testing.T) {
 
 func TestSessionSyncReachesAnOpenConversation(t *testing.T) {
 	w := newWorld(t)
-	remote := bareRepo(w, "sync.git")
+	remote := syncRemote(w)
 	laptop, vm := newDesk(w, "laptop", remote.Dir, readsOlderPart), newDesk(w, "vm", remote.Dir, readsOlderPart)
 	w.write("vm/src/shop/.claude/settings.json",
 		`{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "! grep -q forbidden || exit 2"}]}]}}`)
@@ -188,7 +188,7 @@ func TestSessionSyncReachesAnOpenConversation(t *testing.T) {
 
 func TestSessionSyncWhileTheRemoteHangs(t *testing.T) {
 	w := newWorld(t)
-	remote := bareRepo(w, "sync.git")
+	remote := syncRemote(w)
 	w.write("ssh", fmt.Sprintf(`#!/bin/sh
 cd '%s'
 while [ -e hang ]; do touch hanging; sleep 0.05; done

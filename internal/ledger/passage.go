@@ -22,6 +22,7 @@ type passage struct {
 	segments []segment
 	folded   string
 	sketch   sketch
+	census   *census
 	escapes  bool // some line has a backslash
 }
 
@@ -70,7 +71,7 @@ func newPassage(lines []line, ofFile bool, files ...string) *passage {
 		}
 	}
 	p.folded = string(folded)
-	p.sketch = newSketch(p.folded)
+	p.sketch, p.census = newSketch(p.folded), newCensus(p.folded)
 	return p
 }
 

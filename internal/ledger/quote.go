@@ -166,7 +166,7 @@ func (q quote) findCut(in *passage) []span {
 
 func (p piece) find(in *passage, from int) (span, bool) {
 	for {
-		i := strings.Index(in.folded[from:], p.folded)
+		i := in.census.index(in.folded[from:], p.folded)
 		if i < 0 {
 			return span{}, false
 		}
