@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -66,7 +67,9 @@ func (s *Store) Find(ctx context.Context, name string) (*cases.Case, error) {
 func (s *Store) List(ctx context.Context) ([]cases.Summary, error) {
 	all, err := s.summaries(ctx, "") // SQLite's own sort would take longer than the read
 	slices.Reverse(all)              // which gives them nearly in order
-	slices.SortStableFunc(all, func(a, b cases.Summary) int { return b.Created.Compare(a.Created) })
+	slices.SortFunc(all, func(a, b cases.Summary) int {
+		return cmp.Or(b.Created.Compare(a.Created), strings.Compare(a.ID, b.ID))
+	})
 	return all, err
 }
 

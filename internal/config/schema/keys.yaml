@@ -150,6 +150,7 @@ Slack:
   auto_watch: {about: "Whether a request for help opens a case with no mention, until an operator toggles it."}
   poll: {about: "The time between polls for messages that the socket missed."}
   pace: {about: "The time between posts to one channel."}
+  lag: {about: "How long a post whose fate is unknown may take to show in Slack's history, before it is sent again. Less risks a double."}
 Jira:
   url: {about: "Jira's address, such as `https://example.atlassian.net`."}
   site: {about: "Where people browse, for a Cloud token with scopes, whose `url` is on api.atlassian.com.", default: "`url`"}
