@@ -29,6 +29,8 @@ linters:
     rules:
       # An event's apply has its interface's signature, which the linter cannot see from inside the package.
       - {path: internal/cases, linters: [unparam], text: '\.apply - result 0'}
+      # A test's few concatenations read better than a builder.
+      - {path: _test\.go, linters: [modernize], text: stringsbuilder}
 formatters:
   enable:
     - gofmt

@@ -139,7 +139,7 @@ func Throttled(perSecond int) *http.Client {
 
 // Close interrupts whatever runs, and frees the rest.
 func (a *App) Close() {
-	for i := len(a.closers) - 1; i >= 0; i-- {
-		a.closers[i]()
+	for _, closer := range slices.Backward(a.closers) {
+		closer()
 	}
 }

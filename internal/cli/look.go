@@ -54,7 +54,7 @@ func (s *session) printList(a *app.App, all []cases.Summary) error {
 	enc.SetEscapeHTML(false)
 	separator := "["
 	for _, c := range all {
-		out.WriteString(separator)
+		fmt.Fprint(out, separator)
 		if err := enc.Encode(&caseJSON{Summary: c, Dir: a.Home.Case(c.ID).Path()}); err != nil {
 			return err
 		}
