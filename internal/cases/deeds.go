@@ -1,7 +1,10 @@
 package cases
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"casework/internal/report"
 	"casework/internal/text"
@@ -12,8 +15,10 @@ type Deeds struct {
 	Pending []report.Action `json:"pending,omitempty"`
 	// Tries counts the steps begun for the first of them. Past one, an earlier step may have made the call.
 	Tries int `json:"tries,omitempty"`
-	// Taken holds the version of each action that was queued, and not dropped after a failed call. None is queued twice.
+	// Taken holds the version of each action that was queued, and not dropped. None is queued twice.
 	Taken []string `json:"taken,omitempty"`
+	// Reasked counts the times that dropped ones were put to the operator again.
+	Reasked int `json:"reasked,omitempty"`
 }
 
 func isJira(c *Case, a report.Action) bool {
@@ -45,6 +50,43 @@ func (m *move) queueDeeds(wanted func(*Case, report.Action) bool) {
 	}
 }
 
+// dropDeeds takes back the approval of what is pending. A call that is under way may take effect, and stays taken.
+func (m *move) dropDeeds() {
+	deeds := &m.Deeds
+	dropped := deeds.Pending
+	if len(dropped) > 0 && deeds.Tries > 0 && dropped[0].Kind == report.ToolCall {
+		m.tell(Trouble, "The call of %s was under way. Check whether it took effect.", dropped[0].Tool)
+		dropped = dropped[1:]
+	}
+	deeds.Pending, deeds.Tries = nil, 0
+	delete(m.Snags, Act)
+	if len(dropped) == 0 {
+		return
+	}
+	var names []string
+	for _, a := range dropped {
+		deeds.release(a)
+		names = append(names, cmp.Or(a.Tool, string(a.Kind)))
+	}
+	m.tell(News, "Dropped %s that had not been carried out: %s.", text.Count(len(dropped), "approved action"), strings.Join(names, ", "))
+}
+
+func (d *Deeds) release(a report.Action) {
+	d.Taken = slices.DeleteFunc(d.Taken, func(version string) bool { return version == DeedVersion(a) })
+}
+
+// reask offers dropped deeds again, under a new version: a second press of the old button must not repeat a call.
+func (m *move) reask() {
+	if m.State != Answered || len(m.Deeds.Pending) > 0 || !m.HasDeeds() {
+		return
+	}
+	m.Deeds.Reasked++
+	m.ask(AwaitingApproval, Question{
+		Kind: AskTask, Text: "Some actions have not been carried out. They wait for a new approval.",
+		Version: fmt.Sprintf("%s-%d", report.ActionsVersion(m.Investigation.Actions()), m.Deeds.Reasked),
+	})
+}
+
 // Acted is the result of Act, for the first pending action.
 type Acted struct {
 	Text   string
@@ -54,20 +96,15 @@ type Acted struct {
 
 func (e Acted) apply(m *move) error {
 	deeds, kind := &m.Deeds, News
-	queued := deeds.Pending
-	deeds.Pending, deeds.Tries = queued[1:], 0
+	action := deeds.Pending[0]
+	deeds.Pending, deeds.Tries = deeds.Pending[1:], 0
 	if e.Failed {
 		kind = Trouble
 	}
-	if e.Failed && queued[0].Kind == report.ToolCall {
-		// What follows may rest on it, as a deletion on its backup. A new approval starts again with this one.
-		deeds.Taken = slices.DeleteFunc(deeds.Taken, func(version string) bool {
-			return slices.ContainsFunc(queued, func(a report.Action) bool { return DeedVersion(a) == version })
-		})
-		if deeds.Pending = nil; len(queued) > 1 {
-			e.Text += "\n\nSo casework has dropped the " + text.Count(len(queued)-1, "action") + " that waited behind it."
-		}
-	}
 	m.tell(kind, "%s", e.Text).URL = e.URL
+	if e.Failed && action.Kind == report.ToolCall { // what follows may rest on it, as a deletion on its backup
+		deeds.release(action)
+		m.dropDeeds()
+	}
 	return nil
 }

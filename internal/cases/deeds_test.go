@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -8,21 +9,67 @@ import (
 	"casework/internal/report"
 )
 
-func TestAFailedCallDropsTheDeedsBehindIt(t *testing.T) {
-	call := func(tool string) report.Action { return report.Action{Kind: report.ToolCall, Tool: tool} }
-	lock, backUp, remove := call("db__lock"), call("db__back_up"), call("db__delete")
-	m := &move{Case: &Case{Deeds: Deeds{
-		Pending: []report.Action{lock, backUp, remove}, Taken: []string{DeedVersion(lock), DeedVersion(backUp), DeedVersion(remove)},
-	}}}
-	for _, result := range []Acted{{Text: "Locked."}, {Text: "No room.", Failed: true}} {
-		if err := result.apply(m); err != nil {
-			t.Fatal(err)
-		}
+func call(tool string) report.Action { return report.Action{Kind: report.ToolCall, Tool: tool} }
+
+// proposing returns a case whose analysis waits for the approval of these actions.
+func proposing(t *testing.T, actions ...report.Action) *driver {
+	t.Helper()
+	result := round(report.Complete, 90, "")
+	result.Report.Actions = actions
+	return at(t, "investigating round").ends(RoundDone{Result: result}).until(asking)
+}
+
+func (d *driver) wasTold(part string) *driver {
+	d.t.Helper()
+	if !slices.ContainsFunc(d.told, func(n Notice) bool { return strings.Contains(n.Text, part) }) {
+		d.t.Fatalf("nobody was told %q in %+v", part, d.told)
 	}
-	if len(m.Deeds.Pending) > 0 || !slices.Equal(m.Deeds.Taken, []string{DeedVersion(lock)}) {
-		t.Errorf("the deeds are %+v; want none pending, and only the first taken", m.Deeds)
+	return d
+}
+
+func (d *driver) pending(tools ...string) *driver {
+	d.t.Helper()
+	if !slices.EqualFunc(d.Deeds.Pending, tools, func(a report.Action, tool string) bool { return a.Tool == tool }) {
+		d.t.Fatalf("pending are %+v, want %v", d.Deeds.Pending, tools)
 	}
-	if told := m.notices[1]; told.Kind != Trouble || !strings.Contains(told.Text, "dropped the 1 action") {
-		t.Errorf("the operator is told %+v", told)
+	return d
+}
+
+func TestAFailedCallDropsTheDeedsBehindItAndAsksAgain(t *testing.T) {
+	d := proposing(t, call("db__lock"), call("db__back_up"), call("db__delete"))
+	first := d.approval(false)
+	d.do(first).ends(Acted{Text: "Locked."}, Acted{Text: "No room.", Failed: true})
+	d.want(asking).pending().wasTold("1 approved action that had not been carried out: db__delete")
+	if _, _, err := d.try(first); !errors.Is(err, ErrChanged) {
+		t.Errorf("a second press of the first button: %v", err)
+	}
+	d.do(d.approval(false)).pending("db__back_up", "db__delete")
+}
+
+func TestAWaitingCallDoesNotOutliveItsApproval(t *testing.T) {
+	amended := FollowedUp{Heard: 1, Answer: report.FollowUp{Actions: []report.Action{call("db__archive")}}}
+	for name, withdraw := range map[string]func(*driver){
+		"amend":  func(d *driver) { d.do(Replied{Reply: Reply{Operator: true}}).ends(amended) },
+		"note":   func(d *driver) { d.do(Retried{Note: "wrong row"}) },
+		"afresh": func(d *driver) { d.do(Retried{Fresh: true}) },
+		"cancel": func(d *driver) { d.do(Cancellation{}).want(asking) },
+		"reject": func(d *driver) { d.do(Rejection{}, Retried{}).want(asking) },
+		"close":  func(d *driver) { d.do(Closing{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := proposing(t, call("db__delete"))
+			withdraw(d.do(d.approval(false)).ends(Failed{Cause: "the server is down", Passing: true}))
+			if d.pending().wasTold("not been carried out: db__delete"); len(d.Deeds.Taken) > 0 {
+				t.Error("the call can never be approved again")
+			}
+		})
+	}
+}
+
+func TestACallThatWasCancelledUnderWayIsNotOfferedAgain(t *testing.T) {
+	d := proposing(t, call("db__back_up"), call("db__delete"))
+	d.do(d.approval(false), Cancellation{}).want(asking).wasTold("db__back_up was under way")
+	if d.do(d.approval(false)).pending("db__delete"); d.Deeds.Tries != 1 {
+		t.Errorf("the next call begins at try %d, and would be taken for an interrupted one", d.Deeds.Tries)
 	}
 }

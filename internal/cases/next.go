@@ -34,6 +34,7 @@ func Next(c *Case, event Event, env Env) ([]Notice, error) {
 	if err := event.apply(m); err != nil {
 		return nil, err
 	}
+	m.reask()
 	m.settle()
 	if len(m.notices) > 0 {
 		c.Updated = env.Now

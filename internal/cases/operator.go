@@ -35,23 +35,29 @@ func (e Opened) apply(m *move) error {
 	return nil
 }
 
-// Cancellation stops a case at once. Retried undoes it.
+// Cancellation stops a case at once. Retried undoes it, but for the approval of calls that were not yet made.
 type Cancellation struct{ By string }
 
 func (e Cancellation) apply(m *move) error {
+	hadDeeds := len(m.Deeds.Pending) > 0
+	m.dropDeeds()
 	switch m.State {
 	case Cancelled:
 		return nil
 	case Fixed, Answered, Rejected, Merged, Closed:
-		if !m.Busy() || m.Step.Kind == Tidy {
+		switch {
+		case m.Step.Kind == Act:
+			m.run("")
+		case m.Busy() && m.Step.Kind != Tidy:
+			m.Replies, m.Learning.Asked = nil, false
+			m.snag(Failed{Cause: "cancelled by " + e.By, Remedy: "retry the case"})
+		case !hadDeeds:
 			return fmt.Errorf("the case is %s, and has nothing to cancel", m.State)
 		}
-		m.Replies, m.Deeds.Pending, m.Learning.Asked = nil, nil, false
-		m.snag(Failed{Cause: "cancelled by " + e.By, Remedy: "retry the case"})
 		return nil
 	default:
 	}
-	m.Replies, m.Deeds.Pending, m.Watch.Merge = slices.DeleteFunc(m.Replies, func(r Reply) bool { return r.Operator }), nil, ""
+	m.Replies, m.Watch.Merge = slices.DeleteFunc(m.Replies, func(r Reply) bool { return r.Operator }), ""
 	m.halt(Cancelled, "", "")
 	m.tell(News, "Cancelled by %s.", e.By)
 	return nil
@@ -73,7 +79,8 @@ func (e Closing) apply(m *move) error {
 
 func (m *move) close(outcome string) {
 	m.work(Closed, "")
-	m.Outcome, m.Replies, m.Deeds.Pending, m.Watch = outcome, nil, nil, Watch{}
+	m.dropDeeds()
+	m.Outcome, m.Replies, m.Watch = outcome, nil, Watch{}
 }
 
 // An MRVerb is something that an operator can ask of one merge request.

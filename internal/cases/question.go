@@ -135,7 +135,8 @@ func (e Rejection) apply(m *move) error {
 		return nil
 	}
 	m.halt(Rejected, e.Why, "")
-	m.Outcome, m.Deeds.Pending = e.Why, nil
+	m.dropDeeds()
+	m.Outcome = e.Why
 	m.ended()
 	m.tell(News, "%s", told)
 	return nil

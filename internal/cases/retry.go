@@ -26,6 +26,7 @@ func (e Retried) apply(m *move) error {
 	case e.Fresh && (m.Investigation == nil || m.Fix != nil):
 		return errors.New("only an investigation whose fix has not begun can start afresh")
 	case e.Fresh:
+		m.dropDeeds()
 		m.Investigation, m.BudgetFrom = &Investigation{}, m.CostUSD
 		for i, r := range m.Repos {
 			if r.Ref != "" { // it is pinned again, wherever that has got to
@@ -62,6 +63,7 @@ func (m *move) renew() {
 		m.renewFix()
 		return
 	}
+	m.dropDeeds()
 	m.Investigation.Loop = loop.Renew(m.Investigation.Loop)
 	if m.Investigation.Slate == nil {
 		m.work(Investigating, Kickoff)

@@ -180,6 +180,7 @@ func (e FollowedUp) apply(m *move) error {
 	actions := e.Answer.Actions
 	switch {
 	case len(actions) > 0 && m.MayAmend() && report.ActionsVersion(actions) != report.ActionsVersion(m.Investigation.Actions()):
+		m.dropDeeds()
 		m.Investigation.Result.Report.Actions, m.Investigation.Amended = actions, true
 		m.work(Investigating, WriteUp)
 	case m.foldsNow():
