@@ -42,7 +42,9 @@ func TestReviewsRunSideBySideAndBlind(t *testing.T) {
 	w := newWorld(t)
 	const sop, musing = "Ask the pricing team first.", "I have a hunch about this one."
 	w.configure("projects: {shop: {sop: %q}}", w.write("SOP.md", sop))
-	w.on(investigator, plays(model.Together(model.Prose(musing), reads), model.Answer(diagnosis())))
+	unsure := diagnosis()
+	unsure.Status, unsure.OpenQuestions = report.InProgress, []string{"Was the threshold ever exclusive?"}
+	w.on(investigator, plays(model.Together(model.Prose(musing), reads), model.Answer(unsure)), says(diagnosis()))
 
 	// Neither answers until the other has been asked.
 	var asked sync.WaitGroup
@@ -67,7 +69,7 @@ func TestReviewsRunSideBySideAndBlind(t *testing.T) {
 	const brief = "on-call shift's next ticket"
 	w.has(w.seen(investigator, 1).Prompt, sop, brief)
 	adversary, red := w.seen(reviewer, 1), w.seen(redTeam, 1)
-	w.has(adversary.Prompt, diagnosis().Summary, slate().Criteria[0], buggyLine)
+	w.has(adversary.Prompt, diagnosis().Summary, slate().Criteria[0], buggyLine, unsure.OpenQuestions[0])
 	w.lacks(string(adversary.Raw), sop, brief, musing)
 	w.has(red.Prompt, ticket, diagnosis().Summary)
 	w.lacks(string(red.Raw), sop, brief, musing, promise, slate().Criteria[0])
