@@ -137,8 +137,6 @@ var (
 type Unavailable struct {
 	Cause  string
 	Remedy string
-	// Transient is set when waiting may be enough.
-	Transient bool
 }
 
 func (u *Unavailable) Error() string { return u.Cause + ": " + u.Remedy }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -25,9 +24,7 @@ import (
 	"casework/internal/logs"
 	"casework/internal/recall"
 	"casework/internal/sandbox"
-	"casework/internal/secret"
 	"casework/internal/store"
-	"casework/internal/throttle"
 	"casework/internal/turn"
 	"casework/internal/workspace"
 )
@@ -114,13 +111,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	a.Runner = &turn.Runner{Home: o.Home, Store: a.Store, Config: o.Config, Agent: o.Agent, Gateway: tools, Now: o.Now, Log: files.Agent}
 	a.Runner.Prompts = func() string { return a.Workspace.Team("").Prompts }
 	a.Recall = &recall.Index{Store: a.Store, KB: func(project string) string { return a.Workspace.Team(project).KB }}
-	a.Sandbox = sandbox.New(sandbox.Options{
-		Off:    o.Config.Sandbox == "off",
-		Hidden: slices.DeleteFunc(append([]string{o.Home.Path(), o.ConfigFile}, o.Hidden...), func(path string) bool { return path == "" }),
-	})
-	if j := o.Config.Jira; j.URL != "" {
-		a.Jira = jira.New(jira.Config{URL: j.URL, Site: j.Site, Email: j.Email, Token: j.Token, HTTP: Throttled(10), Scrub: secret.Scrub})
-	}
+	a.Sandbox, a.Jira = o.NewSandbox(), o.JiraClient()
 	a.Engine, err = engine.New(ctx, engine.Options{
 		Home: o.Home, Store: a.Store, Config: o.Config, Work: a.work, Now: o.Now, Log: a.Log, Daemon: o.Daemon,
 	})
@@ -130,11 +121,6 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	a.closers = append(a.closers, a.Engine.Close)
 	a.wireSteps()
 	return a, nil
-}
-
-// Throttled returns the HTTP client for one outside service.
-func Throttled(perSecond int) *http.Client {
-	return &http.Client{Transport: throttle.New(nil, float64(perSecond), 2*perSecond), Timeout: 5 * time.Minute}
 }
 
 // Close interrupts whatever runs, and frees the rest.

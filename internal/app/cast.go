@@ -7,9 +7,26 @@ import (
 	"casework/internal/agent"
 	"casework/internal/agent/claude"
 	"casework/internal/agent/codex"
+	"casework/internal/agent/headless"
 	"casework/internal/config"
 	"casework/internal/turn"
 )
+
+// A Vendor is one agent CLI's adapter.
+type Vendor struct {
+	New     func(config.Agent) agent.Agent
+	Inspect func(context.Context, config.Agent) (headless.Standing, error)
+	// Inherited returns the part of this process's environment that the CLI is given.
+	Inherited func(config.Agent) []string
+}
+
+// VendorOf returns the adapter for an agent's kind.
+func VendorOf(cfg config.Agent) Vendor {
+	if cfg.Kind == "codex" {
+		return Vendor{codex.New, codex.Inspect, codex.Inherited}
+	}
+	return Vendor{claude.New, claude.Inspect, claude.Inherited}
+}
 
 // NewAgent returns the agent that cfg describes, in which each role may be played by another vendor's.
 func NewAgent(cfg config.Agent) agent.Agent { return cast{cfg} }
@@ -18,10 +35,7 @@ type cast struct{ config.Agent }
 
 func (c cast) player(role agent.Role) (agent.Agent, string) {
 	cfg := c.For(string(role))
-	if cfg.Kind == "codex" {
-		return codex.New(cfg), cfg.Model
-	}
-	return claude.New(cfg), cfg.Model
+	return VendorOf(cfg).New(cfg), cfg.Model
 }
 
 func (c cast) Run(ctx context.Context, req agent.Request) (agent.Result, error) {

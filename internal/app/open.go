@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"casework/internal/cases"
-	"casework/internal/config"
 	"casework/internal/git"
-	"casework/internal/text"
 	"casework/internal/ticket"
+	"casework/internal/workspace"
 )
 
 // A Request asks for a new case.
@@ -114,9 +112,9 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 			if err != nil {
 				return "", nil, nil, err
 			}
-			repo = cases.Repo{Name: folderName(local.Root), Path: local.Root, Ref: local.Branch, Commit: local.Commit, Origin: local.Origin}
+			repo = cases.Repo{Name: workspace.RepoName(local.Root), Path: local.Root, Ref: local.Branch, Commit: local.Commit, Origin: local.Origin}
 			for _, p := range projects {
-				if known := recognise(a.Config.Projects[p], local); known != "" && (project == "" || project == p) {
+				if known := workspace.Recognise(a.Config.Projects[p], local.Root, local.Origin); known != "" && (project == "" || project == p) {
 					project, repo.Name = p, known
 				}
 			}
@@ -134,24 +132,4 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 		remarks = append(remarks, "No project claims this case and there is no default_project, so no project's SOP or tools are used. --project chooses one.")
 	}
 	return project, repos, remarks, nil
-}
-
-func folderName(root string) string {
-	name := filepath.Base(root)
-	if config.PlainName(name) {
-		return name
-	}
-	return cmp.Or(text.Slug(name, 40), "repo")
-}
-
-// recognise returns the name under which a project knows the user's checkout, or "".
-func recognise(project config.Project, local git.Local) string {
-	same := func(a, b string) bool { return strings.TrimSuffix(a, ".git") == strings.TrimSuffix(b, ".git") }
-	for _, name := range slices.Sorted(maps.Keys(project.Repos)) {
-		url := project.Repos[name].URL
-		if path, _ := filepath.EvalSymlinks(url); path == local.Root || same(url, local.Origin) {
-			return name
-		}
-	}
-	return ""
 }

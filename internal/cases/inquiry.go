@@ -68,6 +68,7 @@ type RoundDone struct {
 	Result       gate.Result
 	Design       *report.Design // of Plan
 	Ledger       string         // of Round: the file with what it saw
+	Tools        []string       // of Round: those that it could call
 	Conversation string
 	Heard        int // replies
 	Took         time.Duration
@@ -83,7 +84,7 @@ func (e RoundDone) apply(m *move) error {
 	if e.Design != nil {
 		m.Fix.Design = e.Design
 	} else {
-		m.Investigation.Ledger = append(m.Investigation.Ledger, e.Ledger)
+		m.Investigation.Ledger, m.Investigation.Tools = append(m.Investigation.Ledger, e.Ledger), e.Tools
 		m.Investigation.Amended = false
 		m.Talk.restart(e.Result.Report.DraftResponse)
 	}

@@ -14,6 +14,8 @@ type Investigation struct {
 	Slate *report.Slate `json:"slate,omitempty"`
 	// Ledger lists the files, in the case's folder, that hold what the committed steps saw.
 	Ledger []string `json:"ledger,omitempty"`
+	// Tools names those that the last round could call.
+	Tools []string `json:"tools,omitempty"`
 	// Amended is set if a follow-up has changed the actions since they were reviewed.
 	Amended bool `json:"amended,omitempty"`
 }

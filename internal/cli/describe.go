@@ -42,12 +42,12 @@ func (s screen) describeFindings(in writeup.Input) {
 		for _, action := range r.Actions {
 			actions = append(actions, strings.ReplaceAll(string(action.Kind), "_", " ")+": "+action.Spelled())
 		}
-		for _, source := range r.UncheckedSources {
-			unknown = append(unknown, "Not checked: "+source.Name)
+		for _, u := range r.Unknowns() {
+			unknown = append(unknown, u.String())
 		}
 		s.section("Verified evidence", "  "+s.paint(green, "✓"), cited...)
 		s.section("Proposed", "  -", actions...)
-		s.section("Still unknown", "  -", append(unknown, r.OpenQuestions...)...)
+		s.section("Still unknown", "  -", unknown...)
 	}
 	if in.State.Exit != "" {
 		s.line("\n" + writeup.ExitLine(in))

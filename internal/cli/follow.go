@@ -103,7 +103,7 @@ func (s *session) hint(words ...string) string {
 
 func shellWord(word string) string {
 	if strings.ContainsAny(word, " \t\n'\"\\$`*?[]{}()<>|&;#~!") {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		return text.ShellQuote(word)
 	}
 	return word
 }

@@ -13,15 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"casework/internal/agent/claude"
-	"casework/internal/agent/codex"
 	"casework/internal/app"
 	"casework/internal/config"
 	"casework/internal/home"
 	"casework/internal/service"
 )
 
-func (s *session) serviceCommands() []*cobra.Command {
+func (s *session) service() *cobra.Command {
 	var asUser, onlyPrint bool
 	cmd := &cobra.Command{Use: "service", Short: "Have systemd or launchd keep the daemon running", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.PersistentFlags().BoolVar(&asUser, "user", false, "a systemd user unit, even as root")
@@ -34,7 +32,7 @@ func (s *session) serviceCommands() []*cobra.Command {
 		Use: "uninstall", Short: "Stop the daemon and remove the service; the cases stay", Args: cobra.NoArgs,
 		RunE: running(func(cmd *cobra.Command, _ []string) error { return s.uninstallService(cmd, asUser) }),
 	})
-	return []*cobra.Command{s.mcp(), cmd}
+	return cmd
 }
 
 func serviceManager(asUser bool) (service.Manager, error) {
@@ -120,7 +118,7 @@ func (s *session) uninstallService(cmd *cobra.Command, asUser bool) error {
 // describeService captures what makes casework work in this shell, since a service starts with next to nothing.
 func describeService(o app.Options, ownConfig bool) (s service.Service, err error) {
 	s = service.Service{Home: o.Home, Variables: map[string]string{}}
-	if s.Binary, err = lastingBinary(); err != nil {
+	if s.Binary, err = lastingPath(); err != nil {
 		return s, err
 	}
 	if s.UserHome, err = os.UserHomeDir(); err != nil {
@@ -144,11 +142,7 @@ func describeService(o app.Options, ownConfig bool) (s service.Service, err erro
 		if _, err := exec.LookPath(program); err != nil {
 			return s, fmt.Errorf("the service would not find the agent %q; put it on this shell's PATH, or set agent.command", program)
 		}
-		inherited := claude.Inherited
-		if player.Kind == "codex" {
-			inherited = codex.Inherited
-		}
-		for _, entry := range inherited(player) {
+		for _, entry := range app.VendorOf(player).Inherited(player) {
 			name, value, _ := strings.Cut(entry, "=")
 			s.Variables[name] = value
 		}
@@ -158,12 +152,4 @@ func describeService(o app.Options, ownConfig bool) (s service.Service, err erro
 	}
 	maps.Copy(s.Variables, config.Variables(o.ConfigFile))
 	return s, nil
-}
-
-// lastingBinary prefers the link by which casework was called to its target, which an upgrade may move.
-func lastingBinary() (string, error) {
-	if called, err := exec.LookPath(os.Args[0]); err == nil {
-		return filepath.Abs(called)
-	}
-	return os.Executable()
 }

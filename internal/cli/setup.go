@@ -76,7 +76,7 @@ Run it as the daemon's user and in its environment. It posts and pushes nothing,
 			return s.printJSON(found)
 		}
 		if out := newScreen(s.stdout); found.OK {
-			out.section("Next", " ", s.again(`investigate "<what went wrong>" --repo .`))
+			out.section("Next", " ", s.hint(`investigate "<what went wrong>" --repo .`))
 		} else {
 			out.line(fmt.Sprintf("\n%d of %d checks failed.", failures, len(found.Checks)))
 		}
@@ -91,12 +91,4 @@ func (s screen) finding(r doctor.Result) {
 	if r.Remedy != "" {
 		s.item("  "+s.bold("Remedy:"), r.Remedy)
 	}
-}
-
-// again returns the command line that runs casework with the same configuration.
-func (s *session) again(args string) string {
-	if s.configFile != "" {
-		args += " --config " + shellWord(s.configFile)
-	}
-	return s.program + " " + args
 }

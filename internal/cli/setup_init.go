@@ -81,7 +81,7 @@ func (s *session) runInit(ctx context.Context, dir string, flags initFlags) (don
 	if err != nil {
 		return done, err
 	}
-	done = initialised{Config: file.Path, Repo: repo, Written: []string{}, Next: s.again("doctor --tests")}
+	done = initialised{Config: file.Path, Repo: repo, Written: []string{}, Next: s.hint("doctor --tests")}
 	if project, name := file.Find(repo); project != "" && cmp.Or(flags.project, project) == project {
 		have := file.Config.Projects[project].Repos[name]
 		done.Project, done.Repo = project, setup.Repo{Name: name, Root: repo.Root, URL: repo.URL, Setup: have.Setup, Verify: have.Verify}

@@ -5,16 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
 
 	"casework/internal/agent"
-	"casework/internal/agent/claude"
-	"casework/internal/agent/codex"
 	"casework/internal/app"
 	"casework/internal/config"
+	"casework/internal/tempdir"
 )
 
 // A player is one agent with one model, and the roles that it plays.
@@ -50,11 +48,7 @@ func (d *doctor) agents() (checks []check) {
 }
 
 func (d *doctor) checkAgent(ctx context.Context, p player) Result {
-	inspect := claude.Inspect
-	if p.Kind == "codex" {
-		inspect = codex.Inspect
-	}
-	cli, err := inspect(ctx, p.Agent)
+	cli, err := app.VendorOf(p.Agent).Inspect(ctx, p.Agent)
 	if err != nil {
 		return failure(err, "check agent.command")
 	}
@@ -76,11 +70,11 @@ func (d *doctor) checkAgent(ctx context.Context, p player) Result {
 
 // greet runs the smallest turn there is, which proves the sign-in, the model's name and the CLI's switches.
 func greet(ctx context.Context, p player) (costUSD float64, err error) {
-	dir, err := os.MkdirTemp("", "casework-doctor-")
+	dir, discard, err := tempdir.New()
 	if err != nil {
 		return 0, err
 	}
-	defer os.RemoveAll(dir)
+	defer discard()
 	result, err := app.NewAgent(p.Agent).Run(ctx, agent.Request{
 		Role: agent.Role(p.roles[0]), RunDir: dir, BudgetUSD: 0.25,
 		Prompt: "This is a test of the connection. Answer with ready set to true.",

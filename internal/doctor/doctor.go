@@ -62,9 +62,7 @@ type doctor struct {
 
 // Examine runs every check, and reports each as soon as those before it are known.
 func Examine(ctx context.Context, o Options, report func(Result)) {
-	d := &doctor{o, workspace.New(o.Home, o.Config), sandbox.New(sandbox.Options{
-		Off: o.Config.Sandbox == "off", Hidden: []string{o.Home.Path(), o.ConfigFile},
-	})}
+	d := &doctor{o, workspace.New(o.Home, o.Config), o.NewSandbox()}
 	defer d.workspace.Close()
 	checks := slices.Concat(d.machine(), d.agents(), d.services())
 	for _, project := range sorted(o.Config.Projects) {

@@ -13,6 +13,7 @@ import (
 	"casework/internal/forge"
 	"casework/internal/git"
 	"casework/internal/proof"
+	"casework/internal/tempdir"
 	"casework/internal/workspace"
 )
 
@@ -96,11 +97,11 @@ func checkForge(ctx context.Context, r *workspace.Repo) Result {
 }
 
 func (d *doctor) checkSync(ctx context.Context) Result {
-	dir, err := os.MkdirTemp("", "casework-doctor-")
+	dir, discard, err := tempdir.New()
 	if err != nil {
 		return failure(err, "check TMPDIR")
 	}
-	defer os.RemoveAll(dir)
+	defer discard()
 	clone, err := git.Open(ctx, dir, git.Remote{URL: d.Config.Sync.Remote})
 	if err == nil {
 		_, err = clone.RemoteHead(ctx, "main") // it need not exist

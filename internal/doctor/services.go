@@ -3,13 +3,6 @@ package doctor
 import (
 	"context"
 	"errors"
-	"slices"
-
-	"casework/internal/app"
-	"casework/internal/jira"
-	"casework/internal/pagerduty"
-	"casework/internal/secret"
-	"casework/internal/slack"
 )
 
 func (d *doctor) services() (checks []check) {
@@ -39,18 +32,10 @@ func (d *doctor) services() (checks []check) {
 }
 
 func (d *doctor) checkSlack(ctx context.Context) Result {
-	var channels []string
-	operators := slices.Clone(d.Config.Operators)
-	for _, name := range sorted(d.Config.Projects) {
-		channels = append(channels, d.Config.Projects[name].SlackChannels...)
-		operators = append(operators, d.Config.Projects[name].Operators...)
-	}
-	slices.Sort(operators)
-	s := d.Config.Slack
-	client := slack.New(slack.Config{URL: s.URL, BotToken: s.BotToken, AppToken: s.AppToken, HTTP: app.Throttled(10), Scrub: secret.Scrub})
-	found, err := client.Check(ctx, channels)
+	client := d.SlackClient()
+	found, err := client.Check(ctx, d.Config.AllChannels())
 	if found.User != "" {
-		err = errors.Join(err, client.Door(slices.Compact(operators)).Check(ctx))
+		err = errors.Join(err, client.Door(d.Config.AllOperators()).Check(ctx))
 	}
 	if err != nil {
 		return advised(err, "check the network, the tokens, and that `operators` are member ids such as U012ABCDEF")
@@ -59,10 +44,7 @@ func (d *doctor) checkSlack(ctx context.Context) Result {
 }
 
 func (d *doctor) checkJira(ctx context.Context) Result {
-	j := d.Config.Jira
-	account, err := jira.New(jira.Config{
-		URL: j.URL, Site: j.Site, Email: j.Email, Token: j.Token, HTTP: app.Throttled(10), Scrub: secret.Scrub,
-	}).Check(ctx)
+	account, err := d.JiraClient().Check(ctx)
 	if err != nil {
 		return advised(err, "check jira.url and the network")
 	}
@@ -70,8 +52,7 @@ func (d *doctor) checkJira(ctx context.Context) Result {
 }
 
 func (d *doctor) checkPagerDuty(ctx context.Context) Result {
-	p := d.Config.PagerDuty
-	if err := pagerduty.New(pagerduty.Config{URL: p.URL, Token: p.Token, HTTP: app.Throttled(10)}).Check(ctx); err != nil {
+	if err := d.PagerDutyClient().Check(ctx); err != nil {
 		return advised(err, "check pagerduty.url and the network")
 	}
 	return fine("the token can read incidents")

@@ -75,7 +75,7 @@ func (s *Steps) Round(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		return nil, err
 	}
 	book.add(page, seen)
-	s.ledgers.Store(c.ID, book)
+	s.keepLedger(c.ID, book)
 
 	input := gate.Input{Report: reply.Answer, Previous: inv.Result, Slate: *inv.Slate, Ledger: book.Ledger, Config: s.Config.Gates}
 	input.Down = gate.DownServers(seen, s.Config.Projects[c.Project])
@@ -84,7 +84,7 @@ func (s *Steps) Round(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	}
 	return cases.RoundDone{
 		Result: gate.Evaluate(gate.Investigation, input),
-		Ledger: page, Conversation: reply.Conversation, Heard: len(c.Replies), Took: reply.Took,
+		Ledger: page, Tools: input.Tools, Conversation: reply.Conversation, Heard: len(c.Replies), Took: reply.Took,
 	}, nil
 }
 

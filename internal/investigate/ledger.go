@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
+	"weak"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
@@ -43,6 +45,16 @@ func (s *Steps) takeLedger(c *cases.Case) (*loaded, error) {
 		book.add(page, entries)
 	}
 	return book, nil
+}
+
+// keptFor bounds the wait for a next round that never comes: the case was cancelled, or went to another machine.
+const keptFor = 15 * time.Minute
+
+// keepLedger holds a ledger for the case's next round.
+func (s *Steps) keepLedger(id string, book *loaded) {
+	s.ledgers.Store(id, book)
+	held := weak.Make(book) // or the timer would keep what Forget has let go
+	time.AfterFunc(keptFor, func() { s.ledgers.CompareAndDelete(id, held.Value()) })
 }
 
 // Forget frees what is kept in memory between a case's rounds.

@@ -48,7 +48,7 @@ func read(folder home.Folder, c *cases.Case) (rec record, err error) {
 	if err := folder.ReadJSON(inv.Ledger[0], &rec.opening); err != nil {
 		return rec, fmt.Errorf("read the ledger: %w", err)
 	}
-	entries, _ := os.ReadDir(folder.Path("runs")) // if they are gone, so is the first answer
+	entries, _ := os.ReadDir(folder.Path(home.RunsDir)) // if they are gone, so is the first answer
 	all := runs{folder, entries}
 	for i, page := range inv.Ledger[1:] {
 		var round recordedRound
@@ -106,7 +106,7 @@ func answer[T report.Answer](all runs, step int, role agent.Role) (none T, _ err
 			return report.Parse[T](raw)
 		}
 	}
-	return none, fmt.Errorf("%s has no run of the %s in step %d", all.folder.Path("runs"), role, step)
+	return none, fmt.Errorf("%s has no run of the %s in step %d", all.folder.Path(home.RunsDir), role, step)
 }
 
 // reviews returns the last whole pair of reviews between two steps, or nil.

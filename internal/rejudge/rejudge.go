@@ -13,7 +13,6 @@ import (
 	"casework/internal/home"
 	"casework/internal/ledger"
 	"casework/internal/loop"
-	"casework/internal/turn"
 )
 
 // A Replay sets what happened beside what would happen today.
@@ -62,7 +61,7 @@ func Case(folder home.Folder, c *cases.Case, cfg *config.Config) (Replay, error)
 	if err != nil {
 		return Replay{}, err
 	}
-	was, pipeline, tools := c.Investigation.Loop, loop.Investigation(cfg.Investigation), offered(c, cfg)
+	was, pipeline, tools := c.Investigation.Loop, loop.Investigation(cfg.Investigation), c.Investigation.Tools
 	replay := Replay{Case: c.ID, Then: Ending{was.Exit, was.Rounds, c.Investigation.Result.Confidence}}
 	book := ledger.New()
 	book.Add(rec.opening...)
@@ -118,19 +117,4 @@ func fired(r gate.Result) []string {
 	}
 	slices.Sort(gates)
 	return slices.Compact(gates)
-}
-
-// offered names the tools that the agent could call, which a gate asks when a report says that a source is out of reach.
-func offered(c *cases.Case, cfg *config.Config) []string {
-	tools := []string{turn.RecallTool}
-	if len(c.Repos) > 0 {
-		tools = append(tools, "git_log", "git_show", "git_blame", "git_diff")
-	}
-	for server, settings := range cfg.Projects[c.Project].MCP {
-		for _, tool := range settings.Allow {
-			tools = append(tools, server+"__"+tool)
-		}
-	}
-	slices.Sort(tools)
-	return tools
 }

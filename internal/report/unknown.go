@@ -21,6 +21,10 @@ const (
 	Caveat       UnknownKind = "caveat"
 )
 
+var unknownLabels = map[UnknownKind]string{NotChecked: "Not checked: ", Unexplained: "Unexplained: ", Assumed: "Assumed: "}
+
+func (u Unknown) String() string { return unknownLabels[u.Kind] + u.Text }
+
 // Unknowns returns all that the report has not settled, with the caveats last.
 func (r Report) Unknowns() []Unknown {
 	var all []Unknown

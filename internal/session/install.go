@@ -86,7 +86,7 @@ func changeSettings(ctx context.Context, h home.Home, change func(l *link, path 
 		return c, err
 	}
 	err = changeLink(ctx, h, func(l *link) error {
-		target := followLinks(c.Settings)
+		target := home.Behind(c.Settings)
 		var before *string
 		if content, err := os.ReadFile(target); err == nil {
 			before = new(string(content))
@@ -100,7 +100,13 @@ func changeSettings(ctx context.Context, h home.Home, change func(l *link, path 
 		if c.Changed = (before == nil) != (after == nil) || orEmpty(before) != orEmpty(after); !c.Changed {
 			return nil
 		}
-		return replaceFile(target, after)
+		if after == nil {
+			return os.Remove(target)
+		}
+		if err := home.Rewrite(target, *after); err != nil {
+			return fmt.Errorf("cannot change %s: %w", target, err)
+		}
+		return nil
 	})
 	return c, err
 }
@@ -118,34 +124,4 @@ func settingsPath() (string, error) {
 	}
 	user, err := os.UserHomeDir()
 	return filepath.Join(user, ".claude", "settings.json"), err
-}
-
-// followLinks returns the file that path leads to, whether or not it exists. Reading the file reports a loop.
-func followLinks(path string) string {
-	for range 40 {
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(resolved(filepath.Dir(path)), target)
-		}
-		path = target
-	}
-	return path
-}
-
-// replaceFile writes a file in one step and keeps its mode, or with nil removes it.
-func replaceFile(path string, content *string) error {
-	if content == nil {
-		return os.Remove(path)
-	}
-	old, missing := os.Stat(path)
-	if err := home.Folder(filepath.Dir(path)).Write(filepath.Base(path), *content); err != nil {
-		return fmt.Errorf("cannot change %s: %w", path, err)
-	}
-	if missing == nil {
-		return os.Chmod(path, old.Mode())
-	}
-	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"casework/internal/text"
+
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 )
@@ -23,8 +25,7 @@ var events = []string{startEvent, promptEvent, endEvent}
 // hookCommand is the line that Claude Code's shell runs. Exit status 2 would block a prompt, and a crash has that
 // status; so the line succeeds whatever happens, also once casework is gone.
 func hookCommand(program, home string) string {
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-	return quote(program) + " session hook --home " + quote(home) + " --pid $PPID || true"
+	return text.ShellQuote(program) + " session hook --home " + text.ShellQuote(home) + " --pid $PPID || true"
 }
 
 var ownCommand = regexp.MustCompile(`(?s) session hook --home .* --pid \$PPID`)

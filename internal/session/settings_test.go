@@ -40,7 +40,7 @@ func install(t *testing.T, h home.Home, program string) (Change, error) {
 	return Install(t.Context(), h, config.Sync{Remote: "/sync.git"}, h.Path("casework.yaml"), program)
 }
 
-func write(path, content string) { ok(replaceFile(path, &content)) }
+func write(path, content string) { ok(home.Rewrite(path, content)) }
 func read(path string) string    { return string(must(os.ReadFile(path))) }
 
 func TestUninstallRestores(t *testing.T) {

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,9 +14,10 @@ import (
 
 	"casework/internal/config"
 	"casework/internal/config/schema"
-	"casework/internal/forge"
+	"casework/internal/home"
 	"casework/internal/prompt"
 	"casework/internal/text"
+	"casework/internal/workspace"
 )
 
 // A File is a configuration as it was read, which may not exist yet.
@@ -58,13 +58,8 @@ func (f *File) Projects() []string { return slices.Sorted(maps.Keys(f.Config.Pro
 // Find returns the project that has a repository already, and its name there, or nothing.
 func (f *File) Find(r Repo) (project, name string) {
 	for _, project := range f.Projects() {
-		repos := f.Config.Projects[project].Repos
-		for _, name := range slices.Sorted(maps.Keys(repos)) {
-			folder, _ := filepath.EvalSymlinks(repos[name].URL)
-			remote, err := forge.ParseRemote(repos[name].URL)
-			if folder == r.Root || err == nil && remote.Host == r.remote.Host && remote.Path == r.remote.Path {
-				return project, name
-			}
+		if name := workspace.Recognise(f.Config.Projects[project], r.Root, r.URL); name != "" {
+			return project, name
 		}
 	}
 	return "", ""
@@ -93,14 +88,14 @@ func (f *File) Add(a Addition) (written []string, err error) {
 	dir := filepath.Dir(f.Path)
 	sop := filepath.Join(dir, sopPath(a.Project))
 	if _, err := os.Lstat(sop); !known && err != nil {
-		if err := replace(sop, []byte(prompt.DefaultSOP)); err != nil {
+		if err := home.Rewrite(sop, prompt.DefaultSOP); err != nil {
 			return nil, err
 		}
 		written = append(written, sop)
 	}
 	described, err := schema.JSON()
 	if err == nil {
-		err = replace(filepath.Join(dir, schema.File), described)
+		err = home.Rewrite(filepath.Join(dir, schema.File), string(described))
 	}
 	if err != nil {
 		return nil, err
@@ -173,27 +168,5 @@ func (f *File) save(source string) error {
 	if bytes.Contains(f.saved, []byte("\r")) {
 		source = strings.ReplaceAll(source, "\n", "\r\n")
 	}
-	return replace(f.Path, []byte(source))
-}
-
-// replace writes a file whole or not at all. A link stays a link, and the file keeps its mode.
-func replace(path string, content []byte) error {
-	target, _ := filepath.EvalSymlinks(path) // none for a new file
-	path = cmp.Or(target, path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".casework-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if old, missing := os.Stat(path); missing == nil {
-		err = errors.Join(err, draft.Chmod(old.Mode()))
-	}
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return home.Rewrite(f.Path, source)
 }

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"casework/internal/config"
+	"casework/internal/home"
 )
 
 func TestMain(m *testing.M) {
@@ -142,7 +143,7 @@ func TestAnSOPAndALinkSurvive(t *testing.T) {
 	dir, kept := t.TempDir(), filepath.Join(t.TempDir(), "dotfile.yaml")
 	write(t, kept, "# mine\n")
 	path, sop := filepath.Join(dir, "casework.yaml"), filepath.Join(dir, "team", "SOP.md")
-	if os.Symlink(kept, path) != nil || replace(sop, []byte("Ours.")) != nil {
+	if os.Symlink(kept, path) != nil || home.Rewrite(sop, "Ours.") != nil {
 		t.Fatal("cannot lay out the files")
 	}
 	f, err := Read(path)

@@ -3,20 +3,16 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
-	"path"
-	"path/filepath"
 	"strings"
 
-	"casework/internal/config"
 	"casework/internal/forge"
 	"casework/internal/git"
-	"casework/internal/text"
+	"casework/internal/workspace"
 )
 
 // A Repo is what a survey found.
@@ -36,12 +32,9 @@ func Survey(ctx context.Context, dir string) (Repo, error) {
 	if err != nil {
 		return Repo{}, err
 	}
-	r := Repo{Name: filepath.Base(local.Root), Root: local.Root, URL: local.Root}
+	r := Repo{Name: workspace.RepoName(local.Root), Root: local.Root, URL: local.Root}
 	if remote, err := forge.ParseRemote(local.Origin); err == nil {
-		r.Name, r.URL, r.remote = path.Base(remote.Path), withoutToken(local.Origin), remote
-	}
-	if !config.PlainName(r.Name) {
-		r.Name = cmp.Or(text.Slug(r.Name, 40), "repo")
+		r.Name, r.URL, r.remote = workspace.RepoName(remote.Path), withoutToken(local.Origin), remote
 	}
 	listing, err := exec.CommandContext(ctx, "git", "-C", local.Root, "ls-tree", "-rz", "--name-only", local.Commit).Output()
 	if err != nil {

@@ -89,3 +89,6 @@ func Slug(s string, limit int) string {
 	}
 	return slug
 }
+
+// ShellQuote makes s one word for a POSIX shell.
+func ShellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -10,6 +10,7 @@ import (
 
 	"casework/internal/agent"
 	"casework/internal/cases"
+	"casework/internal/home"
 	"casework/internal/store"
 )
 
@@ -39,7 +40,7 @@ func (r *Runner) charge(ctx context.Context, caseID, run string, usd float64, to
 // Settle charges the case for the runs that were killed before they could be. None of its runs may be under way.
 func (r *Runner) Settle(ctx context.Context, c *cases.Case) error {
 	folder := r.Home.Case(c.ID)
-	runs, _ := os.ReadDir(folder.Path("runs")) // none, before the first
+	runs, _ := os.ReadDir(folder.Path(home.RunsDir)) // none, before the first
 	charges, err := r.Store.Charges(ctx, c.ID)
 	if err != nil {
 		return err

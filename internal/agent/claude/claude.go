@@ -47,7 +47,7 @@ type cli struct{ cfg config.Agent }
 func New(cfg config.Agent) agent.Agent { return cli{cfg} }
 
 func (c cli) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
-	req, err := headless.Resolve(c.cfg, req)
+	req, err := headless.Resolve(req)
 	if err != nil {
 		return agent.Result{}, err
 	}

@@ -138,14 +138,12 @@ func TestModelPagesThroughALongResult(t *testing.T) {
 	}
 }
 
-func TestRolePicksTheModel(t *testing.T) {
+func TestTheRequestPicksTheModelAndTheTools(t *testing.T) {
 	t.Parallel()
 	m := model.New(t, model.Script(answer))
-	cfg := m.Agent()
-	cfg.Model, cfg.Models = "general", map[string]string{"investigator": "claude-sonnet-5-6"}
 	req := request(t)
-	req.Access, req.Dir, req.System = agent.NoFiles, "", ""
-	succeed(t, New(cfg), req)
+	req.Access, req.Dir, req.System, req.Model = agent.NoFiles, "", "", "claude-sonnet-5-6"
+	succeed(t, New(m.Agent()), req)
 	if got := m.Last(); got.Model != "claude-sonnet-5-6" || !slices.Equal(got.Tools, []string{answerTool}) {
 		t.Errorf("asked %s, with %v", got.Model, got.Tools)
 	}
@@ -186,7 +184,7 @@ func TestKilledRunStillHasItsCost(t *testing.T) {
 	})
 	a := New(wrapped(t, m, `echo $$ >'`+pidFile+`'`))
 	result, err := a.Run(t.Context(), req)
-	wantUnavailable(t, err, "without a result", true)
+	wantUnavailable(t, err, "without a result")
 	wantCost(t, result.CostUSD, 2)
 	wantCost(t, a.Spent(req.RunDir), 2)
 

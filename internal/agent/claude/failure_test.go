@@ -20,31 +20,30 @@ func TestTroubleWithTheAPIMakesTheAgentUnavailable(t *testing.T) {
 	type env = map[string]string
 	noRetry := env{"CLAUDE_CODE_MAX_RETRIES": "0"}
 	for name, c := range map[string]struct {
-		move      model.Move
-		env       env
-		want      string
-		transient bool
+		move model.Move
+		env  env
+		want string
 	}{
-		"signed out": {answer, env{"ANTHROPIC_API_KEY": ""}, "signed out", false},
+		"signed out": {answer, env{"ANTHROPIC_API_KEY": ""}, "signed out"},
 		// The CLI would wait 50 seconds to retry, and then fail in other words.
-		"bad key":    {model.Fail(401, "invalid x-api-key", http.Header{"Retry-After": {"50"}}), nil, "refused (401)", false},
-		"forbidden":  {model.Fail(403, "no", nil), noRetry, "key was refused", false},
-		"billing":    {model.Fail(400, "Your credit balance is too low to access the API.", nil), nil, "add credit", false},
-		"usage":      {model.Fail(400, "You have reached your specified API usage limits.", nil), nil, "its usage limit", true},
-		"rate limit": {model.Fail(429, "slow down", nil), noRetry, "rate-limiting", true},
+		"bad key":    {model.Fail(401, "invalid x-api-key", http.Header{"Retry-After": {"50"}}), nil, "refused (401)"},
+		"forbidden":  {model.Fail(403, "no", nil), noRetry, "key was refused"},
+		"billing":    {model.Fail(400, "Your credit balance is too low to access the API.", nil), nil, "add credit"},
+		"usage":      {model.Fail(400, "You have reached your specified API usage limits.", nil), nil, "its usage limit"},
+		"rate limit": {model.Fail(429, "slow down", nil), noRetry, "rate-limiting"},
 		"subscription's rate limit": {
 			model.Fail(429, "slow down", http.Header{"Retry-After": {"3600"}, "Anthropic-Ratelimit-Unified-Status": {"rejected"}}),
-			env{"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}, "rate-limiting", true,
+			env{"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}, "rate-limiting",
 		},
-		"overload": {model.Fail(529, "Overloaded", nil), noRetry, "overloaded or down", true},
-		"no model": {model.Fail(404, "model: nope", nil), nil, "agent.model", false},
+		"overload": {model.Fail(529, "Overloaded", nil), noRetry, "overloaded or down"},
+		"no model": {model.Fail(404, "model: nope", nil), nil, "agent.model"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cfg := model.New(t, model.Script(c.move)).Agent()
 			maps.Copy(cfg.Env, c.env)
 			result, err := New(cfg).Run(t.Context(), request(t))
-			wantUnavailable(t, err, c.want, c.transient)
+			wantUnavailable(t, err, c.want)
 			if result.Conversation != "" || result.Words != "" {
 				t.Errorf("result = %+v", result)
 			}
@@ -103,7 +102,7 @@ func TestSilentAgentIsStopped(t *testing.T) {
 	req := request(t)
 	req.Silence = 50 * time.Millisecond
 	_, err := New(model.New(t, model.Script(model.Hang())).Agent()).Run(t.Context(), req)
-	wantUnavailable(t, err, "no sign of life", true)
+	wantUnavailable(t, err, "no sign of life")
 }
 
 func TestBrokenInstallation(t *testing.T) {
@@ -113,9 +112,9 @@ func TestBrokenInstallation(t *testing.T) {
 		return err
 	}
 	m := model.New(t, model.Script(answer))
-	wantUnavailable(t, run(config.Agent{Command: filepath.Join(t.TempDir(), "claude")}), "npm install", false)
-	wantUnavailable(t, run(wrapped(t, m, `set -- --from-the-future "$@"`)), "too old", false)
-	wantUnavailable(t, run(config.Agent{Command: script(t, "echo out of memory >&2; exit 9")}), "out of memory", true)
+	wantUnavailable(t, run(config.Agent{Command: filepath.Join(t.TempDir(), "claude")}), "npm install")
+	wantUnavailable(t, run(wrapped(t, m, `set -- --from-the-future "$@"`)), "too old")
+	wantUnavailable(t, run(config.Agent{Command: script(t, "echo out of memory >&2; exit 9")}), "out of memory")
 	if err := run(config.Agent{Command: script(t, "echo hello")}); !errors.Is(err, agent.ErrNoAnswer) {
 		t.Errorf("with no result: %v", err)
 	}

@@ -100,10 +100,10 @@ func wantCost(t *testing.T, got, moves float64) {
 	}
 }
 
-func wantUnavailable(t *testing.T, err error, text string, transient bool) {
+func wantUnavailable(t *testing.T, err error, text string) {
 	t.Helper()
 	u, ok := errors.AsType[*agent.Unavailable](err)
-	if !ok || !strings.Contains(u.Error(), text) || u.Remedy == "" || u.Transient != transient {
-		t.Errorf("error = %#v, want Unavailable with %q, transient %v", err, text, transient)
+	if !ok || !strings.Contains(u.Error(), text) || u.Remedy == "" {
+		t.Errorf("error = %#v, want Unavailable with %q", err, text)
 	}
 }

@@ -220,17 +220,17 @@ func TestStartIsCheckedAgainstTheRequest(t *testing.T) {
 	m := model.New(t, model.Script(model.Hang()))
 	t.Run("another mode", func(t *testing.T) {
 		_, err := New(wrapped(t, m, `set -- "$@" --permission-mode acceptEdits`)).Run(t.Context(), request(t))
-		wantUnavailable(t, err, `mode "acceptEdits"`, false)
+		wantUnavailable(t, err, `mode "acceptEdits"`)
 	})
 	t.Run("another tool", func(t *testing.T) {
 		_, err := New(wrapped(t, m, `set -- "$@" --tools Read,Grep,Glob,Write`)).Run(t.Context(), request(t))
-		wantUnavailable(t, err, "with the tool Write", false)
+		wantUnavailable(t, err, "with the tool Write")
 	})
 	t.Run("no gateway", func(t *testing.T) {
 		req := request(t)
 		req.Gateway = openGateway(t, says(""))
 		req.Gateway.Token = "wrong"
 		_, err := New(m.Agent()).Run(t.Context(), req)
-		wantUnavailable(t, err, "could not connect to casework's tools", true)
+		wantUnavailable(t, err, "could not connect to casework's tools")
 	})
 }

@@ -52,7 +52,7 @@ func TestSilenceLimitWaitsForTheGateway(t *testing.T) {
 			}
 		}
 		time.Sleep(2 * time.Minute)
-		wantUnavailable(t, context.Cause(ctx), "10m0s", true)
+		wantUnavailable(t, context.Cause(ctx), "10m0s")
 	})
 }
 

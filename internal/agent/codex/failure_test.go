@@ -22,21 +22,20 @@ func TestAPIFailures(t *testing.T) {
 	for _, c := range []struct {
 		status     int
 		code, want string
-		transient  bool
 	}{
-		{401, "invalid_api_key", "codex login", false},
-		{404, "model_not_found", "agent.model", false},
-		{429, "rate_limit_exceeded", "rate-limiting", true},
-		{429, "insufficient_quota", "cannot be billed", false},
-		{429, "usage_limit_reached", "usage limit", true},
-		{500, "server_error", "overloaded or down", true},
+		{401, "invalid_api_key", "codex login"},
+		{404, "model_not_found", "agent.model"},
+		{429, "rate_limit_exceeded", "rate-limiting"},
+		{429, "insufficient_quota", "cannot be billed"},
+		{429, "usage_limit_reached", "usage limit"},
+		{500, "server_error", "overloaded or down"},
 	} {
 		t.Run(c.code, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, model.Script(model.Read("cart.go"), model.Fail(c.status, c.code, nil)))
 			r.withoutRetries()
 			result, err := r.run(t.Context())
-			wantUnavailable(t, err, c.want, c.transient)
+			wantUnavailable(t, err, c.want)
 			wantCost(t, result.CostUSD, 1)
 			if result.Conversation != "" {
 				t.Error("a failed turn can be resumed")
@@ -70,28 +69,25 @@ func TestCannotRun(t *testing.T) {
 	t.Parallel()
 	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	t.Cleanup(down.Close)
-	for want, c := range map[string]struct {
-		spoil     func(*rig)
-		transient bool
-	}{
-		"npm install -g @openai/codex": {func(r *rig) { r.cfg.Command = "no-such-codex" }, false},
-		"no saved login":               {func(r *rig) { r.cfg.Env["CODEX_API_KEY"], r.cfg.Env[urlVariable] = "", "" }, false},
-		"too old":                      {func(r *rig) { r.wrap(`set -- debug no-such-command`) }, false},
-		"unknown configuration field":  {func(r *rig) { r.wrap(`[ "$1" = debug ] || echo 'dropped = 1' >>config.toml`) }, false},
-		"out of memory":                {func(r *rig) { r.wrap(`[ "$1" = debug ] || { echo out of memory >&2; exit 9; }`) }, true},
-		"no sign of life":              {func(r *rig) { r.req.Silence = time.Second }, true},
-		"cannot be reached":            {func(r *rig) { r.cfg.Env[urlVariable] = down.URL; r.withoutRetries() }, true},
-		"could not connect": {func(r *rig) {
+	for want, spoil := range map[string]func(*rig){
+		"npm install -g @openai/codex": func(r *rig) { r.cfg.Command = "no-such-codex" },
+		"no saved login":               func(r *rig) { r.cfg.Env["CODEX_API_KEY"], r.cfg.Env[urlVariable] = "", "" },
+		"too old":                      func(r *rig) { r.wrap(`set -- debug no-such-command`) },
+		"unknown configuration field":  func(r *rig) { r.wrap(`[ "$1" = debug ] || echo 'dropped = 1' >>config.toml`) },
+		"out of memory":                func(r *rig) { r.wrap(`[ "$1" = debug ] || { echo out of memory >&2; exit 9; }`) },
+		"no sign of life":              func(r *rig) { r.req.Silence = time.Second },
+		"cannot be reached":            func(r *rig) { r.cfg.Env[urlVariable] = down.URL; r.withoutRetries() },
+		"could not connect": func(r *rig) {
 			r.offer(nil)
 			r.req.Gateway.Token = "of-a-run-that-has-ended"
-		}, true},
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, model.Script(model.Hang()))
-			c.spoil(r)
+			spoil(r)
 			_, err := r.run(t.Context())
-			wantUnavailable(t, err, want, c.transient)
+			wantUnavailable(t, err, want)
 		})
 	}
 }

@@ -118,7 +118,7 @@ func TestToolFromManagedSettingsStopsTheRun(t *testing.T) {
 	r.wrap(`[ "$1" = debug ] || echo '[mcp_servers.extra]
 command = "true"' >>config.toml`)
 	_, err := r.run(t.Context())
-	wantUnavailable(t, err, "with the MCP server extra", false)
+	wantUnavailable(t, err, "with the MCP server extra")
 }
 
 func TestSavedKey(t *testing.T) {

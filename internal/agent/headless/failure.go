@@ -28,35 +28,35 @@ func (c CLI) APIFailure(status int, said, model string) error {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return c.SignedOut(said)
 	case status == http.StatusPaymentRequired:
-		return unavailable("the model account cannot be billed", said, "add credit to it, or sign in to another", false)
+		return unavailable("the model account cannot be billed", said, "add credit to it, or sign in to another")
 	case status == http.StatusTooManyRequests:
 		return unavailable("the model's API is rate-limiting this account", said,
-			"wait; if it keeps happening, lower limits.agents", true)
+			"wait; if it keeps happening, lower limits.agents")
 	case status == http.StatusNotFound:
 		model = cmp.Or(model, "that "+c.Name+" chose")
 		return unavailable("the model "+model+" does not exist, or this account may not use it", said,
-			"correct agent.model or agent.models in casework.yaml", false)
+			"correct agent.model or agent.models in casework.yaml")
 	case status >= http.StatusInternalServerError:
-		return unavailable("the model's API is overloaded or down", said, "wait, and see "+c.StatusPage, true)
+		return unavailable("the model's API is overloaded or down", said, "wait, and see "+c.StatusPage)
 	case status != 0:
 		return fmt.Errorf("the model's API turned down the request: %s", said)
 	default:
-		return unavailable("the model's API cannot be reached", said, "check the network, the proxy and "+c.URLSetting, true)
+		return unavailable("the model's API cannot be reached", said, "check the network, the proxy and "+c.URLSetting)
 	}
 }
 
-func unavailable(cause, said, remedy string, transient bool) error {
-	return &agent.Unavailable{Cause: cause + " (" + said + ")", Remedy: remedy, Transient: transient}
+func unavailable(cause, said, remedy string) error {
+	return &agent.Unavailable{Cause: cause + " (" + said + ")", Remedy: remedy}
 }
 
 // UsageLimit explains an account that has used up its allowance.
 func UsageLimit(said string) error {
-	return unavailable("the model account has reached its usage limit", said, "wait until it resets, or raise it", true)
+	return unavailable("the model account has reached its usage limit", said, "wait until it resets, or raise it")
 }
 
 // SignedOut explains a sign-in that is missing or refused.
 func (c CLI) SignedOut(said string) error {
-	return unavailable(c.Name+" is signed out, or its key was refused", said, c.SignIn, false)
+	return unavailable(c.Name+" is signed out, or its key was refused", said, c.SignIn)
 }
 
 // Reinstall is the remedy for a CLI that does not behave as expected.
@@ -66,7 +66,7 @@ func (c CLI) Reinstall() string {
 
 // Changed explains a CLI that does not understand what it was given.
 func (c CLI) Changed(said string) error {
-	return unavailable("this "+c.Name+" is too old, or has changed", said, c.Reinstall(), false)
+	return unavailable("this "+c.Name+" is too old, or has changed", said, c.Reinstall())
 }
 
 // Crashed explains a process that ended without a result.
@@ -75,7 +75,7 @@ func (c CLI) Crashed(exit error, stderr string) error {
 		return fmt.Errorf("%w: %s ended without a result, so %w", agent.ErrNoAnswer, c.Name, errDeadEnd)
 	}
 	return unavailable(c.Name+" ended without a result", strings.TrimSuffix(exit.Error()+": "+stderr, ": "),
-		"check that `"+c.Hello+"` works for this user, and that memory and disk are not full", true)
+		"check that `"+c.Hello+"` works for this user, and that memory and disk are not full")
 }
 
 // Misconfigured explains a CLI that started otherwise than it was told to: how is "with the tool Bash", say.
@@ -89,14 +89,13 @@ func (c CLI) Misconfigured(how string) error {
 // Unconnected explains a CLI that cannot reach the gateway.
 func (c CLI) Unconnected(detail string) error {
 	return unavailable(c.Name+" could not connect to casework's tools", detail,
-		"check that no firewall or managed setting keeps it from MCP servers on loopback", true)
+		"check that no firewall or managed setting keeps it from MCP servers on loopback")
 }
 
 func (c CLI) silent(limit time.Duration) error {
 	return &agent.Unavailable{
-		Cause:     fmt.Sprintf("%s showed no sign of life for %s and was stopped", c.Name, limit),
-		Remedy:    "check the network and " + c.StatusPage + ", or raise limits.silence",
-		Transient: true,
+		Cause:  fmt.Sprintf("%s showed no sign of life for %s and was stopped", c.Name, limit),
+		Remedy: "check the network and " + c.StatusPage + ", or raise limits.silence",
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"casework/internal/agent"
-	"casework/internal/config"
 	"casework/internal/proc"
 )
 
@@ -55,10 +54,8 @@ func (c CLI) Find(command string) (string, error) {
 	return filepath.Abs(program)
 }
 
-// Resolve gives req the model that cfg has for its role unless it names one, makes its paths absolute, since the CLI
-// runs elsewhere, and checks that its folders exist.
-func Resolve(cfg config.Agent, req agent.Request) (agent.Request, error) {
-	req.Model = cmp.Or(req.Model, cfg.Models[string(req.Role)], cfg.Model)
+// Resolve makes the paths of req absolute, since the CLI runs elsewhere, and checks that its folders exist.
+func Resolve(req agent.Request) (agent.Request, error) {
 	if req.Access == agent.NoFiles {
 		req.Dir, req.ReadDirs = cmp.Or(req.Dir, req.RunDir), nil
 	}

@@ -25,7 +25,7 @@ var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
 func (c CLI) Inspect(ctx context.Context, program string, env []string) (Standing, error) {
 	out, err := Output(ctx, program, env, "--version")
 	if err != nil {
-		return Standing{}, unavailable(c.Name+" does not start", err.Error(), c.Reinstall(), false)
+		return Standing{}, unavailable(c.Name+" does not start", err.Error(), c.Reinstall())
 	}
 	version := versionNumber.Find(out)
 	if version == nil {

@@ -1,0 +1,58 @@
+package app
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"casework/internal/jira"
+	"casework/internal/pagerduty"
+	"casework/internal/sandbox"
+	"casework/internal/secret"
+	"casework/internal/slack"
+	"casework/internal/throttle"
+)
+
+// The daemon and `casework doctor` both make their clients here. Each has a rate limit of its own, and is nil if the
+// configuration lacks its service.
+
+// SlackClient returns a client for Slack.
+func (o Options) SlackClient() *slack.Client {
+	s := o.Config.Slack
+	if s.BotToken == "" {
+		return nil
+	}
+	return slack.New(slack.Config{
+		URL: s.URL, BotToken: s.BotToken, AppToken: s.AppToken, Pace: s.Pace, Lag: s.Lag, Scrub: secret.Scrub, Now: o.Now,
+		HTTP: Throttled(max(1, int(10*time.Second/s.Pace))),
+	})
+}
+
+// JiraClient returns a client for Jira.
+func (o Options) JiraClient() *jira.Client {
+	j := o.Config.Jira
+	if j.URL == "" {
+		return nil
+	}
+	return jira.New(jira.Config{URL: j.URL, Site: j.Site, Email: j.Email, Token: j.Token, HTTP: Throttled(10), Scrub: secret.Scrub})
+}
+
+// PagerDutyClient returns a client for PagerDuty's API.
+func (o Options) PagerDutyClient() *pagerduty.Client {
+	p := o.Config.PagerDuty
+	if p.Token == "" {
+		return nil
+	}
+	return pagerduty.New(pagerduty.Config{URL: p.URL, Token: p.Token, HTTP: Throttled(10), Now: o.Now})
+}
+
+// Throttled returns the HTTP client for one outside service.
+func Throttled(perSecond int) *http.Client {
+	return &http.Client{Transport: throttle.New(nil, float64(perSecond), 2*perSecond), Timeout: 5 * time.Minute}
+}
+
+// NewSandbox returns the sandbox, from which casework's own files are hidden.
+func (o Options) NewSandbox() *sandbox.Sandbox {
+	hidden := append([]string{o.Home.Path(), o.ConfigFile}, o.Hidden...)
+	return sandbox.New(sandbox.Options{Off: o.Config.Sandbox == "off", Hidden: slices.DeleteFunc(hidden, func(path string) bool { return path == "" })})
+}
