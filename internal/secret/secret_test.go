@@ -41,6 +41,16 @@ var tokens = []struct{ before, secret, after string }{
 	{`{"Authorization":["Basic `, random(24) + "==", `"]}`},
 	{"PRIVATE-TOKEN: ", random(20), ""},
 	{"GET /v1?api_key=", random(32), "&page=2"},
+	{"DB_PASSWORD=", random(10) + "$" + random(10), ""},
+	{"login(password=", random(20), ")"},
+	{"Config{Password:", random(20), "}"},
+	{"aws_secret_access_key     = ", random(40), ""},
+	{`password := "`, random(20), `"`},
+	{`{"accessToken":"`, random(32), `"}`},
+	{"SECRET_KEY=", random(32), ""},
+	{"Cookie: lang=en; sessionid=", random(32), "; theme=dark"},
+	{"<password>", random(20), "</password>"},
+	{"app:", random(20), "@tcp(db:3306)/shop"},
 }
 
 func TestKnownShapes(t *testing.T) {
@@ -64,6 +74,7 @@ func TestEvidenceSurvives(t *testing.T) {
 		"disk-" + random(48), "region ASIA-PACIFIC", "npm_config_registry", "https://shop.example.com:8443/u/a@b.com",
 		"git@gitlab.com:pay/api.git", "ssh://git@host:22/x", "postgres://app:${DB_PASSWORD}@db", `"amqp://%s:%s@%s"`,
 		"password = request.form.password", "password=hash256(salt)", "apiKey: process.env.API_KEY_V2,",
+		"password=$DB_PASSWORD_2", "connect(password=self.password)", `"%s:%s@tcp(%s)/shop"`, "checkout failed sessionId=" + random(24),
 		`{"password_changed_at": 1767225600123}`,
 		`pem.HasPrefix("-----BEGIN RSA ` + `PRIVATE KEY-----")`, "-----BEGIN CERTIFICATE-----\n" + random(64),
 	} {

@@ -15,8 +15,8 @@ type shape struct {
 // A finder returns the secrets of the shape that begins at text[at].
 type finder func(text string, at int) []span
 
-// assigned is what lies between a name and its value in a header, JSON (escaped or not), YAML or code.
-const assigned = `\\*["']? ?(?::|=>?) ?\[?\\*["']?`
+// assigned is what lies between a name and its value in a header, JSON (escaped or not), YAML, XML or code.
+const assigned = `(?:\\*["']?[ \t]*(?::=?|=>?)[ \t]*\[?\\*["']?|>)`
 
 var shapes = []shape{
 	{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", token(`gh._[A-Za-z0-9]{30,}|github_pat_\w{40,}`)},
@@ -43,9 +43,12 @@ var shapes = []shape{
 	{"authorization header", "authorization", opaque(`authorization` + assigned + `(?:bearer|basic|token|apikey) (?:token=)?([\w.~+/=-]{8,})`)},
 	{"bearer token", "bearer", opaque(`bearer ([\w.~+/=-]{20,})`)},
 	{
-		"named credential", "password passwd api_key api-key apikey application-key private-token private_token access_token refresh_token client_secret",
-		opaque(`[a-z_-]{6,24}` + assigned + `([\w.~+/!@#%^*-]{8,}=*)(?:[\s"'\\&;,]|$)`),
+		"named credential", "password passwd api_key api-key apikey application-key private-token private_token access_token accesstoken " +
+			"refresh_token refreshtoken client_secret clientsecret secret_key secretkey auth_token authtoken api_token apitoken",
+		opaque(`[a-z_-]{6,24}` + assigned + `([\w.~+/!@#%^*-][\w.~+/!@#%^*$-]{7,}=*)(?:[\s"'\\&;,)}\]<]|$)`),
 	},
+	{"session cookie", "cookie", opaque(`cookie` + assigned + `(?:[^\s"';]+; ?)*?[\w.-]*(?:sess|sid)[\w.-]*=([\w.~+/%-]{16,})`)},
+	{"password in a MySQL address", "@tcp(", mysqlPassword},
 }
 
 // An opening is one prefix of one shape.
@@ -180,6 +183,17 @@ func urlPassword(text string, at int) []span {
 	}
 	doubtful := password == user || madeUp.MatchString(password) || testHost.MatchString(host) && len(password) < 16
 	return []span{{start: at + m[4], end: at + m[5], doubtful: doubtful}}
+}
+
+var mysqlUser = regexp.MustCompile(`\w:([^\s:"'\\]+)$`)
+
+// mysqlPassword looks back from the end of user:password@tcp(host), which Go's driver takes.
+func mysqlPassword(text string, at int) []span {
+	m := mysqlUser.FindStringSubmatch(text[max(0, at-200):at])
+	if m == nil || variable.MatchString(m[1]) {
+		return nil
+	}
+	return []span{{start: at - len(m[1]), end: at, doubtful: len(m[1]) < 16 || madeUp.MatchString(m[1])}}
 }
 
 var (
