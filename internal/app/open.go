@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"casework/internal/cases"
+	"casework/internal/config"
 	"casework/internal/git"
 	"casework/internal/ticket"
 	"casework/internal/workspace"
@@ -59,7 +60,9 @@ func (a *App) OpenCase(ctx context.Context, r Request) (id string, remarks []str
 	id = t.NewID()
 	folder := a.Home.Case(id)
 	if err = t.Save(folder); err == nil {
-		_, err = ticket.Attach(folder, r.Attachments)
+		var attached ticket.Attached
+		attached, err = ticket.Attach(folder, r.Attachments)
+		more = append(more, attached.Remarks...)
 	}
 	if err == nil && len(r.Holds) > 0 {
 		err = folder.WriteJSON(threadFile, r.Holds)
@@ -100,7 +103,7 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 	}
 	given := r.Repos
 	if configured := a.Config.Projects[project].Repos; len(given) == 0 && len(configured) > 0 {
-		given = slices.Sorted(maps.Keys(configured))
+		given, remarks = slices.Sorted(maps.Keys(configured)), a.remarkOnFolder(ctx, a.Config.Projects[project])
 	} else if len(given) == 0 && !a.Daemon {
 		given = []string{"."}
 	}
@@ -132,4 +135,17 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 		remarks = append(remarks, "No project claims this case and there is no default_project, so no project's SOP or tools are used. --project chooses one.")
 	}
 	return project, repos, remarks, nil
+}
+
+// remarkOnFolder warns someone who stands in one checkout, and is about to pay for work on others.
+func (a *App) remarkOnFolder(ctx context.Context, project config.Project) []string {
+	if a.Daemon {
+		return nil
+	}
+	local, err := git.Inspect(ctx, ".")
+	if err != nil || workspace.Recognise(project, local.Root, local.Origin) != "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("This case is about the configured %s, and not about the checkout that you are in; `--repo .` chooses that.",
+		strings.Join(slices.Sorted(maps.Keys(project.Repos)), ", "))}
 }

@@ -73,9 +73,10 @@ func (a *App) attach(ctx context.Context, c *cases.Case, note string, paths []st
 	if err := a.Engine.FetchFiles(ctx, c.ID); err != nil {
 		return "", err
 	}
-	names, err := ticket.Attach(a.Home.Case(c.ID), paths)
-	if len(names) > 0 {
-		note += "\n\nNewly attached: " + text.Line(strings.Join(names, ", "), 2000)
+	attached, err := ticket.Attach(a.Home.Case(c.ID), paths)
+	if len(attached.Names) > 0 {
+		note += "\n\nNewly attached: " + text.Line(strings.Join(attached.Names, ", "), 2000)
 	}
+	note = strings.Join(append([]string{note}, attached.Remarks...), "\n")
 	return secret.Scrub(strings.TrimSpace(note)), err
 }

@@ -1,79 +1,123 @@
 package ticket
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"casework/internal/home"
 	"casework/internal/text"
 )
 
-const maxAttachment = 100 << 20
+const (
+	maxAttachment = 100 << 20
+	maxFiles      = 1000
+)
 
-// Attach copies files and folders into a case, and returns their names there. Sizes are checked before any copying.
-func Attach(folder home.Folder, paths []string) ([]string, error) {
-	type file struct{ path, name string }
+// Attached is what came of attaching files.
+type Attached struct {
+	Names   []string // in the case's folder
+	Remarks []string // on what the agent will not get, or cannot read
+}
+
+// Attach copies files and folders into a case. Sizes are checked before any copying.
+func Attach(folder home.Folder, paths []string) (a Attached, err error) {
 	var files []file
 	for _, path := range paths {
-		err := walk(path, func(path, name string, size int64) error {
-			if size > maxAttachment {
-				return tooLarge(path)
-			}
-			files = append(files, file{path, name})
-			return nil
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot attach: %w", err)
+		found, links, err := list(path)
+		switch {
+		case err != nil:
+			return a, fmt.Errorf("cannot attach: %w", err)
+		case len(found) == 0:
+			return a, fmt.Errorf("cannot attach: %s holds no file, and links in a folder are not followed; name the files themselves", path)
+		case links > 0:
+			a.Remarks = append(a.Remarks, fmt.Sprintf("Left out of %s: %s. A link is followed only if it is named itself.", path, text.Count(links, "link")))
 		}
+		files = append(files, found...)
 	}
-	var names []string
+	if len(files) > maxFiles {
+		return a, fmt.Errorf("cannot attach %d files, which is over %d; choose those around the trouble", len(files), maxFiles)
+	}
+	if i := slices.IndexFunc(files, func(f file) bool { return f.Size > maxAttachment }); i >= 0 {
+		return a, fmt.Errorf("cannot attach: %w", tooLarge(files[i].Path))
+	}
 	for _, f := range files {
-		source, err := os.Open(f.path)
+		source, err := os.Open(f.Path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot attach: %w", err)
+			return a, fmt.Errorf("cannot attach: %w", err)
 		}
 		name, err := Add(folder, f.name, source)
 		source.Close()
 		if err != nil {
-			return nil, err
+			return a, err
 		}
-		names = append(names, name)
+		if a.Names = append(a.Names, name); illegible(folder.Path(home.AttachmentsDir, name)) {
+			a.Remarks = append(a.Remarks, name+" is neither UTF-8 nor UTF-16 with a byte-order mark, so a search may miss its words. Save it as UTF-8.")
+		}
 	}
-	return names, nil
+	return a, nil
+}
+
+// illegible reports whether a file is named as text, and does not start as UTF-8 text does.
+func illegible(path string) bool {
+	if !slices.Contains([]string{".log", ".txt", ".csv", ".json", ".xml", ".out"}, strings.ToLower(filepath.Ext(path))) {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head := make([]byte, 16<<10)
+	n, _ := io.ReadFull(f, head) // a short file is all head
+	head = head[:n]
+	return bytes.Contains(head, []byte{0}) || n-len(bytes.ToValidUTF8(head, nil)) >= utf8.UTFMax // less may be a letter cut in two
 }
 
 func tooLarge(name string) error {
 	return fmt.Errorf("%s is over 100 MB; attach only the part around the trouble", name)
 }
 
-// walk visits a file, which may be a pipe, or the files under a folder. It follows no link inside a folder, since that
-// could bring in what the user never saw there.
-func walk(root string, visit func(path, name string, size int64) error) error {
+type file struct {
+	Attachment
+	name string
+}
+
+// list returns a file, which may be a pipe, or the files under a folder but for git's own. It only counts the links
+// inside a folder, since following them could bring in what the user never saw there.
+func list(root string) (files []file, links int, err error) {
 	info, err := os.Stat(root)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
-	if root, err = filepath.Abs(root); err != nil {
-		return err
+	if root, err = filepath.Abs(root); err != nil || !info.IsDir() {
+		return []file{{Attachment{root, info.Size()}, filepath.Base(root)}}, 0, err
 	}
-	if !info.IsDir() {
-		return visit(root, filepath.Base(root), info.Size())
-	}
-	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
 			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.Type() == fs.ModeSymlink:
+			links++
+		case entry.Type().IsRegular():
+			info, err := entry.Info()
+			if err != nil {
+				return err
+			}
+			files = append(files, file{Attachment{filepath.Join(root, name), info.Size()}, filepath.Join(filepath.Base(root), name)})
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		return visit(filepath.Join(root, name), filepath.Join(filepath.Base(root), name), info.Size())
+		return nil
 	})
+	return files, links, err
 }
 
 // Add stores one attachment, under a new name if its own is taken, and returns that name.
@@ -105,9 +149,9 @@ type Attachment struct {
 
 // Attachments lists a case's attachments.
 func Attachments(folder home.Folder) (all []Attachment, err error) {
-	err = walk(folder.Path(home.AttachmentsDir), func(path, _ string, size int64) error {
-		all = append(all, Attachment{path, size})
-		return nil
-	})
+	files, _, err := list(folder.Path(home.AttachmentsDir))
+	for _, f := range files {
+		all = append(all, f.Attachment)
+	}
 	return all, err
 }

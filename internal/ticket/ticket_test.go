@@ -79,11 +79,16 @@ func TestAttach(t *testing.T) {
 	const binary = "\x89PNG\r\n\x00\xff"
 	check(t, errors.Join(
 		from.Write("app.log", "\xff\xfeo\x00k\x00"), from.Write("my logs/深い/shot.png", binary),
-		os.Symlink(from.Path("app.log"), from.Path("my logs", "link")),
+		os.Symlink(from.Path("app.log"), from.Path("my logs", "link")), from.Write("my logs/.git/config", ""),
+		from.Write("cut.log", "o\x00k\x00"), from.Write("1251.log", "\xee\xf8\xe8\xe1\xea\xe0"),
 	))
-	names, err := Attach(folder, []string{from.Path("app.log"), from.Path("my logs") + "/", from.Path("app.log")})
-	if err != nil || !slices.Equal(names, []string{"app.log", "my logs/深い/shot.png", "app-2.log"}) {
+	attached, err := Attach(folder, []string{from.Path("app.log"), from.Path("my logs") + "/", from.Path("app.log"), from.Path("cut.log"), from.Path("1251.log")})
+	names := attached.Names
+	if err != nil || !slices.Equal(names, []string{"app.log", "my logs/深い/shot.png", "app-2.log", "cut.log", "1251.log"}) {
 		t.Fatalf("got %q, %v", names, err)
+	}
+	if want := []string{": 1 link", "cut.log is neither", "1251.log is neither"}; !slices.EqualFunc(attached.Remarks, want, strings.Contains) {
+		t.Errorf("the remarks are %q", attached.Remarks)
 	}
 	for i, want := range []string{"ok", binary, "ok"} {
 		if got, err := os.ReadFile(folder.Path(home.AttachmentsDir, names[i])); err != nil || string(got) != want {
@@ -98,7 +103,13 @@ func TestAttach(t *testing.T) {
 func TestARefusedAttachmentLeavesNothing(t *testing.T) {
 	from, folder := home.Folder(t.TempDir()), saved(t, "ticket")
 	check(t, errors.Join(from.Write("small", "a"), from.Write("huge", ""), os.Truncate(from.Path("huge"), maxAttachment+1)))
-	for name, want := range map[string]string{"huge": "huge is over 100 MB", "missing": "missing: no such file"} {
+	check(t, errors.Join(os.Mkdir(from.Path("links"), 0o700), os.Symlink("../small", from.Path("links", "app.log")), os.Mkdir(from.Path("many"), 0o700)))
+	for n := range maxFiles {
+		check(t, os.Link(from.Path("small"), from.Path("many", fmt.Sprint(n))))
+	}
+	for name, want := range map[string]string{
+		"huge": "huge is over 100 MB", "missing": "missing: no such file", "links": "links holds no file", "many": "1001 files",
+	} {
 		if _, err := Attach(folder, []string{from.Path("small"), from.Path(name)}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", name, err)
 		}
