@@ -9,6 +9,7 @@ package ledger
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -104,7 +105,8 @@ func (l *Ledger) judge(e report.Evidence) Verdict {
 
 func (l *Ledger) image(src source) Verdict {
 	for _, r := range l.records {
-		if r.usable() && (r.Image || r.tool == agent.ToolRead) && src.fits(r, r.passages[0]) {
+		document := r.tool == agent.ToolRead && strings.EqualFold(filepath.Ext(r.Path), ".pdf")
+		if r.usable() && (r.Image || document) && src.fits(r, r.passages[0]) {
 			return Verdict{Verified: true, Weak: true, Excerpt: r.label(r.passages[0]) + " was opened."}
 		}
 	}

@@ -215,6 +215,7 @@ func TestKindsWithRulesOfTheirOwn(t *testing.T) {
 		{report.Doc, "ticket", "get no discount. Since Tuesday", true, true},
 		{report.Image, "graph.png", "a spike at two", true, true},
 		{report.Image, "other.png", "", false, false},
+		{report.Image, "cart/cart.go", "an invented line", false, false},
 		{report.Log, "graph.png", "a spike at two", false, false},
 		{report.Inferred, "cart.go", "if total > 100 {", false, false},
 		{report.Absence, "Grep", "retry|backoff", true, false},

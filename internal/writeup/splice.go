@@ -39,17 +39,29 @@ func WithActions(document, source string) string {
 
 func cutActions(document string) (before, actions, after string) {
 	lines := slices.Collect(strings.Lines(document))
-	start := slices.IndexFunc(lines, func(line string) bool {
-		return slices.ContainsFunc(actionHeadings, func(heading string) bool { return strings.EqualFold(strings.TrimSpace(line), heading) })
+	sections := append(headings(lines), len(lines))
+	i := slices.IndexFunc(sections[:len(sections)-1], func(n int) bool {
+		return slices.ContainsFunc(actionHeadings, func(heading string) bool { return strings.EqualFold(strings.TrimSpace(lines[n]), heading) })
 	})
-	if start < 0 {
+	if i < 0 {
 		return document, "", ""
 	}
-	end := start + 1
-	for end < len(lines) && !strings.HasPrefix(lines[end], "## ") {
-		end++
-	}
+	start, end := sections[i], sections[i+1]
 	return strings.Join(lines[:start], ""), strings.Join(lines[start:end], ""), strings.Join(lines[end:], "")
+}
+
+// headings returns the numbers of the lines that open a section. What is quoted between fences opens none, but a fence
+// that is never closed hides nothing.
+func headings(lines []string) (found []int) {
+	for n := 0; n < len(lines); n++ {
+		line := strings.TrimSpace(lines[n])
+		if fence := line[:len(line)-len(strings.TrimLeft(line, "`"))]; len(fence) >= len("```") {
+			n += 1 + slices.IndexFunc(lines[n+1:], func(later string) bool { return strings.TrimSpace(later) == fence })
+		} else if strings.HasPrefix(line, "## ") {
+			found = append(found, n)
+		}
+	}
+	return found
 }
 
 // SameActions reports whether two pages have the same actions, white space aside.
