@@ -36,7 +36,7 @@ func TestBadInputIsRefusedWithCauseAndRemedy(t *testing.T) {
 		{"investigate broken", "", 1, []string{"not", "git repository", "--repo"}},
 		{"investigate broken --repo nowhere", "", 1, []string{"nowhere", "--repo"}},
 		{"investigate broken --repo new", "", 1, []string{"no commit", "commit the code first"}},
-		{"investigate broken --repo shop --project pay", "", 1, []string{`no project "pay"`}},
+		{"investigate broken --repo shop --project pay", "", 2, []string{`no project "pay"`}},
 		{"investigate broken --repo shop --attach gone.log", "", 1, []string{"cannot attach", "gone.log"}},
 		{"investigate broken --repo shop --attach huge.log", "", 1, []string{"over 100 MB", "only the part"}},
 		{"investigate app.log --repo shop", "", 2, []string{"app.log is a file", "- < app.log"}},

@@ -86,12 +86,22 @@ func TestDemoNeedsNoAgentAndNoConfiguration(t *testing.T) {
 	analyses, _ := filepath.Glob(w.path("tmp", "*", "home", "cases", "*", "ANALYSIS.md"))
 	equal(t, "analyses", len(analyses), 1)
 	equal(t, "cases in the user's own home", len(w.cases()), 0)
+
+	// The real agent cannot go on with the replay's conversation, and starts from the case's files.
+	w.configure("agent: {command: %q}", w.model.Agent().Command)
+	folder := filepath.Dir(analyses[0])
+	w.env["CASEWORK_HOME"] = filepath.Join(folder, "..", "..")
+	w.run("ask", filepath.Base(folder), "Why?", "--config", filepath.Join(w.home, "casework.yaml")).exits(0)
+	w.has(w.seen(followUp, 1).Prompt, "ANALYSIS.md")
 }
 
 func TestVersionAndCompletion(t *testing.T) {
 	w := newWorld(t)
 	w.has(w.run("version").exits(0).stdout, "casework "+decode[struct{ Version string }](w.json("version").exits(0)).Version)
 	w.has(w.run("completion", "bash").exits(0).stdout, "__start_casework")
+	w.has(w.run("completion", "zhs").exits(2).stderr, "zhs")
+	w.has(w.run("help", "aprove").exits(2).stderr, "approve")
+	w.has(w.run("mr").exits(2).stderr, "merge, pause")
 	w.configure("agent: {command: %q}", w.path("no-claude"))
 	id := w.investigate().exits(3).kase().ID
 	w.has(w.run("__complete", "retry", "").exits(0).stdout, id+"\tparked")

@@ -103,12 +103,12 @@ func TestInvestigationWithAndWithoutAServer(t *testing.T) {
 		Project, Server, State string
 		Allowed, Confirm       []string
 	}
-	listed := func() string { return fmt.Sprint(decode[[]server](w.json("mcp", "list").exits(0))) }
+	listed := func(status int) string { return fmt.Sprint(decode[[]server](w.json("mcp", "list").exits(status))) }
 	w.has(w.run("mcp", "login", "log").exits(2).stderr, "logs (shop)")
 	login, page, _ := w.startLogin()
 	w.has(w.browse(page), "casework is signed in")
 	login.wait().exits(0)
-	equal(t, "servers", listed(), "[{shop logs ok [graph search] [drop]}]")
+	equal(t, "servers", listed(0), "[{shop logs ok [graph search] [drop]}]")
 
 	look := model.Together(model.Gateway("logs__graph", model.Input{}), model.Gateway("logs__search", model.Input{"query": "errors"}))
 	w.on(investigator, plays(look, reads, model.Answer(diagnosis())), usual)
@@ -116,7 +116,7 @@ func TestInvestigationWithAndWithoutAServer(t *testing.T) {
 	w.has(string(w.seen(investigator, 1).Raw), `"media_type":"image/png"`, "errors was asked by [REDACTED]")
 
 	w.run("mcp", "logout", "logs").exits(0)
-	equal(t, "servers", listed(), "[{shop logs needs_sign_in [] []}]")
+	equal(t, "servers", listed(1), "[{shop logs needs_sign_in [] []}]")
 	c := w.json("investigate", ticket).exits(0).kase()
 	w.has(w.read(c.Dir, "ANALYSIS.md"), "MCP server logs") // though the model left it out
 }

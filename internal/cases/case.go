@@ -27,6 +27,7 @@ type Case struct {
 	State    State     `json:"state"`
 	Step     Step      `json:"step"`
 	Machine  string    `json:"machine,omitempty"`
+	There    State     `json:"there,omitempty"` // its state on that machine
 	Question *Question `json:"question,omitempty"`
 	Halt     *Halt     `json:"halt,omitempty"`
 	// Failures counts the steps in a row that could not run, and LastCause is what the operator was told of them.

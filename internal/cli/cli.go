@@ -96,6 +96,7 @@ func (s *session) root() *cobra.Command {
 	root.AddCommand(slices.Concat(s.setupCommands(), s.reportCommands(), s.evalCommands(), s.conversationCommands(), s.machineCommands())...)
 	s.addTable(root)
 	group(root)
+	refuseUnknownTopics(root)
 	return root
 }
 

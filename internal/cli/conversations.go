@@ -22,7 +22,7 @@ func (s *session) conversationCommands() []*cobra.Command {
 		Use: "session", Short: "Continue your own Claude Code conversations between machines", Args: cobra.NoArgs,
 		Long: `Continue your own Claude Code conversations between machines, through the private git repository at sync.remote.
 Run install on each machine. A prompt then gets what was said in the same project on the others since the last one.`,
-		RunE: func(*cobra.Command, []string) error { return errors.New("say what to do: install, uninstall or sync") },
+		RunE: needsSubcommand,
 	}
 	cmd.AddCommand(
 		&cobra.Command{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -27,6 +28,32 @@ func group(root *cobra.Command) {
 		for _, cmd := range root.Commands() {
 			if slices.Contains(strings.Fields(g.commands), cmd.Name()) {
 				cmd.GroupID = g.title
+			}
+		}
+	}
+}
+
+// needsSubcommand runs a command that only groups others. With it, a missing or mistyped one is an error.
+func needsSubcommand(cmd *cobra.Command, _ []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return errors.New("say what to do: " + strings.Join(names, ", "))
+}
+
+// refuseUnknownTopics mends cobra's own commands, which answer a typo with their help and status 0.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.RunE = needsSubcommand
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
 			}
 		}
 	}

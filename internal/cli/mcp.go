@@ -45,7 +45,7 @@ const (
 
 func (s *session) mcp() *cobra.Command {
 	var project string
-	cmd := &cobra.Command{Use: "mcp", Short: "Check the team's MCP servers, and sign in to them", Args: cobra.NoArgs, RunE: showHelp}
+	cmd := &cobra.Command{Use: "mcp", Short: "Check the team's MCP servers, and sign in to them", Args: cobra.NoArgs, RunE: needsSubcommand}
 	cmd.PersistentFlags().StringVar(&project, "project", "", "only this project's servers")
 	cmd.AddCommand(&cobra.Command{
 		Use: "list", Short: "Probe each server, and list its tools", Args: cobra.NoArgs,
@@ -59,9 +59,6 @@ func (s *session) mcp() *cobra.Command {
 	})
 	return cmd
 }
-
-// showHelp runs a command that only groups others. With it, a mistyped one is an error.
-func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 // withServers makes the runner of a command that works on all servers, or on the one that its argument names.
 func (s *session) withServers(project *string, run func(context.Context, []toolServer) error) runner {
@@ -135,6 +132,9 @@ func (s *session) listServers(ctx context.Context, servers []toolServer) error {
 		all.Go(func() { servers[i].examine(ctx) })
 	}
 	all.Wait()
+	if slices.ContainsFunc(servers, func(t toolServer) bool { return t.State != serverWorks }) {
+		s.status = exitFailure
+	}
 	if s.json {
 		return s.printJSON(servers)
 	}

@@ -49,7 +49,13 @@ func (s *session) opener(request *app.Request, cmd *cobra.Command) *cobra.Comman
 		}
 		return nil
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; a text that starts with a hyphen goes last, after --", err)
+	})
 	cmd.RunE = s.withApp(func(ctx context.Context, a *app.App, args []string) (err error) {
+		if _, err := a.Project(request.Project); err != nil {
+			return misuse{err}
+		}
 		if request.Text, err = s.readTicket(ctx, strings.Join(args, " ")); err != nil {
 			return err
 		}

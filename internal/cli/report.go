@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -100,8 +101,12 @@ func diffOf(ctx context.Context, a *app.App, c *cases.Case, change *cases.Change
 }
 
 // savePage writes a page where the user asked, or else at its usual path, and prints where. A folder that the user
-// names gets the page under its usual name.
+// names gets the page under its usual name, and "-" is the standard output.
 func (s *session) savePage(content, asked, usual string) error {
+	if asked == "-" {
+		_, err := io.WriteString(s.stdout, content)
+		return err
+	}
 	path, err := filepath.Abs(cmp.Or(asked, usual))
 	if err != nil {
 		return err

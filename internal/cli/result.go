@@ -92,7 +92,7 @@ func (s *session) standing(a *app.App, c *cases.Case) (message string, next []su
 			message += "\nRemedy: " + c.Halt.Remedy
 		}
 		return message, []suggestion{{s.hint("retry", c.ID), "go on from the step that stopped"}}
-	case c.Snag() != "":
+	case c.Snag() != "" && c.State != cases.Closed:
 		return c.Snag(), []suggestion{{s.hint("retry", c.ID), "try that again"}}
 	case c.Halt != nil:
 		return c.Halt.Cause, []suggestion{{s.hint("retry", c.ID), "take it up again"}}

@@ -21,7 +21,7 @@ import (
 
 func (s *session) service() *cobra.Command {
 	var asUser, onlyPrint bool
-	cmd := &cobra.Command{Use: "service", Short: "Have systemd or launchd keep the daemon running", Args: cobra.NoArgs, RunE: showHelp}
+	cmd := &cobra.Command{Use: "service", Short: "Have systemd or launchd keep the daemon running", Args: cobra.NoArgs, RunE: needsSubcommand}
 	cmd.PersistentFlags().BoolVar(&asUser, "user", false, "a systemd user unit, even as root")
 	install := &cobra.Command{
 		Use: "install", Short: "Start the daemon now and from now on, with this shell's settings", Args: cobra.NoArgs,

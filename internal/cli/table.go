@@ -31,7 +31,7 @@ func (s *session) addTable(root *cobra.Command) {
 		if parents[first] == nil {
 			parents[first] = &cobra.Command{
 				Use: first, Short: parentHelp[first], Args: cobra.NoArgs,
-				RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+				RunE: needsSubcommand,
 			}
 			root.AddCommand(parents[first])
 		}

@@ -10,7 +10,7 @@ import (
 // unverifiableFixes is N1.
 func unverifiableFixes(r *round) {
 	for i, a := range r.Report.Actions {
-		if v := a.Verify; a.Kind.IsFix() && slices.ContainsFunc([]string{v.Description, v.Expected, v.Timing}, blank) {
+		if a.LacksVerification() {
 			r.block("N1", strconv.Itoa(i+1), "Action %d (%s) cannot be verified. Give its verify_action a description, "+
 				"the expected result and a timing.", i+1, a.Kind)
 		}

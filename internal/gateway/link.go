@@ -93,7 +93,7 @@ func (l *link) explain(err error) error {
 		return refused
 	}
 	if said := l.stderr.String(); said != "" {
-		return fmt.Errorf("%w; it last printed: %s", err, said)
+		return fmt.Errorf("%w (it last printed: %s)", err, said)
 	}
 	return err
 }

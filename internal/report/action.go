@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 )
 
 // An Action is something that a report proposes to do.
@@ -35,6 +36,12 @@ const (
 
 // IsFix reports whether actions of this kind change the system at fault.
 func (k ActionKind) IsFix() bool { return k == CodeChange || k == Manual || k == ToolCall }
+
+// LacksVerification reports whether an action is a fix that does not say in full how to tell that it worked.
+func (a Action) LacksVerification() bool {
+	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
+	return a.Kind.IsFix() && (blank(a.Verify.Description) || blank(a.Verify.Expected) || blank(a.Verify.Timing))
+}
 
 // Verification says how to tell that an action worked.
 type Verification struct {

@@ -65,17 +65,26 @@ func (s *Steps) FollowUp(ctx context.Context, c *cases.Case) (cases.Event, error
 	if resume == "" && !c.Talk.Afresh && c.Investigation != nil {
 		resume = c.Investigation.Conversation
 	}
-	if _, gone := os.Stat(folder.Path(resume)); resume == "" || gone != nil || !s.SameAgent(agent.FollowUp, agent.Investigator) && resume != c.Talk.Conversation {
-		names := slices.Concat([]string{home.AnalysisFile, home.TaskFile, home.MRFile}, TranscriptFiles(c, c.Talk.Folded))
-		resume, brief.Documents = "", append(Documents(folder, names...), prompt.Guide{Name: "Title", Text: c.Title})
-	}
 	if c.MayAmend() {
 		brief.Actions = c.Investigation.Actions()
 	}
-	reply, err := turn.Ask(ctx, s.Runner, c, turn.Turn{
-		Role: agent.FollowUp, Brief: brief, Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools,
-		Time: s.Config.FollowUp.Time, Thread: "follow-up", Resume: resume,
-	}, func(f report.FollowUp) error { return checkActions(c, f.Actions) })
+	ask := func(part int, resume string) (turn.Reply[report.FollowUp], error) {
+		if resume == "" {
+			names := slices.Concat([]string{home.AnalysisFile, home.TaskFile, home.MRFile}, TranscriptFiles(c, c.Talk.Folded))
+			brief.Documents = append(Documents(folder, names...), prompt.Guide{Name: "Title", Text: c.Title})
+		}
+		return turn.Ask(ctx, s.Runner, c, turn.Turn{
+			Role: agent.FollowUp, Part: part, Brief: brief, Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools,
+			Time: s.Config.FollowUp.Time, Thread: "follow-up", Resume: resume,
+		}, func(f report.FollowUp) error { return checkActions(c, f.Actions) })
+	}
+	if _, gone := os.Stat(folder.Path(resume)); gone != nil {
+		resume = ""
+	}
+	reply, err := ask(0, resume)
+	if errors.Is(err, agent.ErrForeign) {
+		reply, err = ask(1, "")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +108,7 @@ func checkActions(c *cases.Case, actions []report.Action) error {
 		return errors.New("the actions can no longer be changed; leave `actions` out, and say so in your reply")
 	}
 	for _, a := range actions {
-		if v := a.Verify; a.Kind.IsFix() && (v.Description == "" || v.Expected == "" || v.Timing == "") {
+		if a.LacksVerification() {
 			return fmt.Errorf("the action %q needs all three parts of verify_action", text.Line(a.Description, 60))
 		}
 	}

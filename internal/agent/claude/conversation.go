@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"casework/internal/agent"
+
 	"github.com/google/uuid"
 )
 
@@ -36,7 +38,7 @@ func startConversation(runDir, resume string) (string, error) {
 	}
 	id, cost := survey(history)
 	if uuid.Validate(id) != nil {
-		return "", fmt.Errorf("%s is not a conversation of Claude Code", resume)
+		return "", fmt.Errorf("%s is not a conversation of Claude Code: %w", resume, agent.ErrForeign)
 	}
 	begin := start{Conversation: id + ".jsonl", CostUSD: cost}
 	file := filepath.Join(runDir, begin.Conversation)

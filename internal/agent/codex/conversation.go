@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"casework/internal/agent"
 )
 
 const (
@@ -29,7 +31,7 @@ func startConversation(runDir, resume string) error {
 	}
 	var first struct{ Type string }
 	if json.NewDecoder(bytes.NewReader(history)).Decode(&first) != nil || first.Type != "session_meta" {
-		return fmt.Errorf("%s is not a conversation of Codex", resume)
+		return fmt.Errorf("%s is not a conversation of Codex: %w", resume, agent.ErrForeign)
 	}
 	return errors.Join(
 		os.WriteFile(filepath.Join(runDir, startFile), []byte(strconv.Itoa(len(history))), 0o600),
