@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"net/http"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -22,7 +23,10 @@ func (d *daemon) metrics() http.Handler {
 		Name: "casework_step_seconds", Help: "How long steps took on this daemon.", Buckets: []float64{0.1, 1, 10, 60, 600},
 	}, []string{"step", "result"})
 	// Go gives freed memory back slowly, and a daemon is idle for most of its life.
-	shrink := time.AfterFunc(quietAfter, debug.FreeOSMemory)
+	shrink := time.AfterFunc(quietAfter, func() {
+		runtime.GC() // pooled buffers outlast one collection
+		debug.FreeOSMemory()
+	})
 	d.OnStep = func(kind cases.StepKind, took time.Duration, err error) {
 		if kind.Slow() {
 			shrink.Reset(quietAfter)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"time"
-	"weak"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
@@ -20,7 +19,8 @@ import (
 // loaded is a ledger in memory, which spares each round the reading of all before it.
 type loaded struct {
 	*ledger.Ledger
-	pages []string
+	pages  []string
+	expiry *time.Timer
 }
 
 func (l *loaded) add(page string, entries []ledger.Entry) {
@@ -31,8 +31,8 @@ func (l *loaded) add(page string, entries []ledger.Entry) {
 // takeLedger returns the case's ledger and forgets it, so that a case which goes no further holds no memory.
 func (s *Steps) takeLedger(c *cases.Case) (*loaded, error) {
 	pages := c.Investigation.Ledger
-	if kept, ok := s.ledgers.LoadAndDelete(c.ID); ok && slices.Equal(kept.(*loaded).pages, pages) {
-		return kept.(*loaded), nil
+	if kept := s.release(c.ID); kept != nil && slices.Equal(kept.pages, pages) {
+		return kept, nil
 	}
 	book := &loaded{Ledger: ledger.New()}
 	for _, page := range pages {
@@ -52,13 +52,22 @@ const keptFor = 15 * time.Minute
 
 // keepLedger holds a ledger for the case's next round.
 func (s *Steps) keepLedger(id string, book *loaded) {
+	book.expiry = time.AfterFunc(keptFor, func() { s.release(id) })
 	s.ledgers.Store(id, book)
-	held := weak.Make(book) // or the timer would keep what Forget has let go
-	time.AfterFunc(keptFor, func() { s.ledgers.CompareAndDelete(id, held.Value()) })
+}
+
+// release returns the ledger that was kept for a case, or nil.
+func (s *Steps) release(id string) *loaded {
+	kept, _ := s.ledgers.LoadAndDelete(id)
+	book, ok := kept.(*loaded)
+	if ok {
+		book.expiry.Stop()
+	}
+	return book
 }
 
 // Forget frees what is kept in memory between a case's rounds.
-func (s *Steps) Forget(c *cases.Case) { s.ledgers.Delete(c.ID) }
+func (s *Steps) Forget(c *cases.Case) { s.release(c.ID) }
 
 func (s *Steps) writePage(c *cases.Case, entries []ledger.Entry) (string, error) {
 	page := fmt.Sprintf("%s/%03d.json", home.LedgerDir, c.Step.Seq)

@@ -58,7 +58,7 @@ func openSQLite(_ context.Context, path string) (*Store, error) {
 	}
 	// Each connection's page cache is small, as it would only repeat the kernel's.
 	address := func(options string) string {
-		return (&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&_pragma=cache_size(-256)&" + options}).String()
+		return (&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&_pragma=cache_size(-64)&" + options}).String()
 	}
 	write, err := sql.Open("sqlite", address("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"))
 	if err != nil {
