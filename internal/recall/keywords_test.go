@@ -1,0 +1,36 @@
+package recall_test
+
+// keywords holds, for each of recalltest.Incidents, what a slate might give for its repeat. A model wrote them from the
+// repeat alone, before it had seen the earlier case or the synonyms. To edit them would spoil the measurement.
+var keywords = []string{
+	"double charge, charged twice, duplicate payment, card debited, duplicate transaction, checkout retry, idempotency",
+	"password reset email, not received, never arrives, mail delivery, spam folder, bounced, Hotmail, account recovery",
+	"garbled characters, mojibake, accents, CSV export, encoding, UTF-8, Excel, umlauts",
+	"daylight saving time, DST, time zone, reminders late, calendar notification, off by an hour, wrong time",
+	"upload fails, large file, size limit, payload too large, request entity too large, attachment rejected",
+	"logged out, signed out unexpectedly, session expires, cookie, token expiry, sign in again",
+	"new products missing from search, no results, search index, not indexed, stale index, catalogue",
+	"invoice total wrong, off by one cent, rounding error, sum does not match, tax calculation, decimal, floating point",
+	"crash on launch, Android app, crashes at startup, closes immediately, older devices, new release, OS version",
+	"webhooks out of order, event ordering, delivery order, race condition, retries, parallel workers",
+	"deleted user, marketing emails, newsletter, unsubscribe, mailing list, account deletion, privacy",
+	"dashboard slow, large accounts, timeout, page load time, performance, slow query, N+1",
+	"overselling, negative stock, inventory, out of stock, flash sale, concurrent orders, race condition",
+	"SSO redirect loop, SAML, OIDC, login loop, IdP, cookie, cannot log in",
+	"profile photo rotated, sideways image, EXIF orientation, upside down, thumbnail, resize",
+	"coupon redeemed twice, voucher, promo code, single use, case sensitive, redemption limit, abuse",
+	"disk full, database outage, backups, out of storage, old files not deleted, retention, cleanup",
+	"pagination, API skips rows, repeated results, offset, cursor, unstable sort order, paging",
+	"two-factor, 2FA, TOTP, one-time code rejected, MFA, clock drift, verification code",
+	"refund stuck, refund not issued, reimbursement, return, never processed, payment provider, delayed",
+	"charged after cancellation, subscription, renewal, cancelled, billing, recurring payment, invoice",
+	"Japanese text, missing font, boxes, glyphs, CJK, PDF rendering, unicode",
+	"rate limit, 429, throttled, API quota, limiter, below the limit, shared IP",
+	"out of memory, OOMKilled, memory leak, container killed, heap growth, Kubernetes, crash loop",
+	"wrong price, price mismatch, old price shown, cache, CDN, product page, cart, invalidation",
+	"push notifications, iOS, iPhone, APNs, not delivered, certificate expired, device token",
+	"apostrophe in name, sign-up fails, registration, validation error, special characters, surname rejected",
+	"wrong shipping address, gift order, billing address, delivery address, recipient, default address",
+	"read-only user can edit, permissions, viewer role, sharing, authorization, access control, shared document",
+	"date of birth, off by one day, birthday, time zone, UTC midnight, date shifted, previous day",
+}
