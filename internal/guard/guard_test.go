@@ -116,3 +116,21 @@ func TestWeakenedTests(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestWhatAnImprovementMayChange(t *testing.T) {
+	for name, allowed := range map[string]bool{
+		"shop/SOP.md": true, "internal/SOP.md": true, "internal/prompt/templates/plan.md": true, "internal/style/MR-STYLE.md": true,
+		"internal/gate/gate.go": true, "internal/gate/testdata/a.json": true, "scripts/check.sh": true,
+
+		"casework.yaml": false, "shop/tools.json": false, "ours.conf": false, "go.mod": false, "go.work": false, "vendor/a/a.go": false,
+		"internal/cases/question.go": false, "internal/proof/bench.go": false, "internal/git/run.go": false, "Internal/cli/new.go": false,
+		"internal/style/inert.go": false, "internal/gateway/policy.go": false, "internal/unheard/of.go": false, "cmd/casework/main.go": false,
+		"internal/eval/suite/starter/a/ticket.md": false,
+	} {
+		for _, change := range []git.Change{{Path: name}, {Path: "notes.txt", OldPath: name}} {
+			if refusals := Authority([]git.Change{change}, "ours.conf"); (len(refusals) == 0) != allowed {
+				t.Errorf("%s gives %v", name, refusals)
+			}
+		}
+	}
+}
