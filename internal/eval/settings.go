@@ -14,6 +14,7 @@ import (
 	"casework/internal/agent"
 	"casework/internal/config"
 	"casework/internal/eval/suite"
+	"casework/internal/prompt"
 	"casework/internal/workspace"
 )
 
@@ -56,15 +57,11 @@ func fingerprint(c *config.Config, fixes bool) (string, error) {
 		fmt.Fprintln(sum, role, player.Kind, player.Model)
 	}
 	files := []string{c.Projects[project].SOP, c.Projects[project].MRStyle}
-	if c.Prompts != "" {
-		entries, unread := os.ReadDir(c.Prompts)
-		err = errors.Join(err, unread)
-		for _, entry := range entries {
-			if strings.HasSuffix(entry.Name(), ".md") {
-				fmt.Fprintln(sum, entry.Name())
-				files = append(files, c.Prompts+"/"+entry.Name())
-			}
-		}
+	prompts, unlisted := prompt.Files(c.Prompts)
+	err = errors.Join(err, unlisted)
+	for _, name := range slices.Sorted(maps.Keys(prompts)) {
+		fmt.Fprintln(sum, name)
+		files = append(files, prompts[name])
 	}
 	for _, file := range files {
 		content, unread := workspace.Document(file, "")

@@ -7,9 +7,11 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -49,7 +51,7 @@ func BuiltIn(name string) string {
 	return string(source)
 }
 
-// Render writes a brief out. The folder of overrides may be "".
+// Render writes a brief out. The overrides are a folder, a Layer of two, or "".
 func Render(overrides string, brief Brief) (string, error) {
 	templates, err := load(overrides)
 	if err != nil {
@@ -68,27 +70,47 @@ func Check(overrides string) error {
 	return err
 }
 
-func load(overrides string) (*template.Template, error) {
+// layers separates the folders in overrides.
+const layers = "\n"
+
+// Layer returns the overrides in which each template of one folder hides its namesake in another.
+func Layer(under, over string) string { return under + layers + over }
+
+// Files returns the path of each template that overrides replace, by its name.
+func Files(overrides string) (map[string]string, error) {
+	paths := map[string]string{}
 	if overrides == "" {
-		return defaults, nil
+		return paths, nil
 	}
-	files, err := os.ReadDir(overrides)
-	if err != nil {
-		return nil, err
-	}
-	templates := template.Must(defaults.Clone())
-	for _, file := range files {
-		if filepath.Ext(file.Name()) != ".md" || file.Name() == "README.md" || strings.HasPrefix(file.Name(), ".") {
-			continue
-		}
-		if defaults.Lookup(file.Name()) == nil {
-			return nil, fmt.Errorf("%s replaces no built-in prompt; those are: %s", filepath.Join(overrides, file.Name()), strings.Join(Names(), ", "))
-		}
-		source, err := text.ReadFile(filepath.Join(overrides, file.Name()))
+	for dir := range strings.SplitSeq(overrides, layers) {
+		files, err := os.ReadDir(dir)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := templates.New(file.Name()).Parse(source); err != nil {
+		for _, file := range files {
+			if name := file.Name(); filepath.Ext(name) == ".md" && name != "README.md" && !strings.HasPrefix(name, ".") {
+				paths[name] = filepath.Join(dir, name)
+			}
+		}
+	}
+	return paths, nil
+}
+
+func load(overrides string) (*template.Template, error) {
+	paths, err := Files(overrides)
+	if len(paths) == 0 {
+		return defaults, err
+	}
+	templates := template.Must(defaults.Clone())
+	for _, name := range slices.Sorted(maps.Keys(paths)) {
+		if defaults.Lookup(name) == nil {
+			return nil, fmt.Errorf("%s replaces no built-in prompt; those are: %s", paths[name], strings.Join(Names(), ", "))
+		}
+		source, err := text.ReadFile(paths[name])
+		if err != nil {
+			return nil, err
+		}
+		if _, err := templates.New(name).Parse(source); err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"casework/internal/cases"
 	"casework/internal/config"
 	"casework/internal/home"
+	"casework/internal/prompt"
 )
 
 // TeamRepo is the name under which a case has self_improve.repo.
@@ -42,6 +43,7 @@ func Places(cfg *config.Config, project string) TeamFiles {
 }
 
 // TeamFilesIn returns a project's files: those that a checkout of the team's repository has, else the configured ones.
+// That holds for each prompt by itself.
 func TeamFilesIn(cfg *config.Config, project, checkout string) TeamFiles {
 	pick := func(place, configured string) string {
 		if _, err := os.Stat(filepath.Join(checkout, place)); err == nil && checkout != "" && place != "" {
@@ -50,7 +52,11 @@ func TeamFilesIn(cfg *config.Config, project, checkout string) TeamFiles {
 		return configured
 	}
 	p, at := cfg.Projects[project], Places(cfg, project)
-	return TeamFiles{pick(at.SOP, p.SOP), pick(at.MRStyle, p.MRStyle), pick(at.KB, p.KB), pick(at.Prompts, cfg.Prompts)}
+	prompts := pick(at.Prompts, cfg.Prompts)
+	if _, err := os.Stat(cfg.Prompts); err == nil && prompts != cfg.Prompts {
+		prompts = prompt.Layer(cfg.Prompts, prompts)
+	}
+	return TeamFiles{pick(at.SOP, p.SOP), pick(at.MRStyle, p.MRStyle), pick(at.KB, p.KB), prompts}
 }
 
 // teamHead names the commit of the team's repository that was last fetched.

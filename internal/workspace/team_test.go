@@ -8,6 +8,7 @@ import (
 
 	"casework/internal/config"
 	"casework/internal/home"
+	"casework/internal/prompt"
 	"casework/internal/testkit/gittest"
 )
 
@@ -17,9 +18,10 @@ func TestTeamsRepositoryIsFollowed(t *testing.T) {
 		t.Fatal(err)
 	}
 	repo, local := gittest.New(t, gittest.Files{"README.md": "Ours."}), gittest.At(t, t.TempDir())
-	local.Write(gittest.Files{"ours/SOP.md": "local"})
+	local.Write(gittest.Files{"ours/SOP.md": "local", "prompts/triage.md": "local triage", "prompts/system.md": "local system"})
 	cfg := config.Default()
 	cfg.Dir, cfg.SelfImprove.Repo.URL = local.Dir, repo.Dir
+	cfg.Prompts = filepath.Join(local.Dir, "prompts")
 	cfg.Projects = map[string]config.Project{"shop": {SOP: filepath.Join(local.Dir, "ours/SOP.md")}}
 	w := New(h, &cfg)
 	follow := func(maxAge time.Duration, reached bool, want string) {
@@ -36,8 +38,15 @@ func TestTeamsRepositoryIsFollowed(t *testing.T) {
 	repo.Commit("Add the SOP", gittest.Files{"ours/SOP.md": "merged", "shop/KNOWLEDGE-BASE.md": "# Known"})
 	follow(time.Hour, true, "local")
 	follow(0, true, "merged")
-	if w.Team("shop").KB == "" || w.Team("bank") != (TeamFiles{}) {
+	if w.Team("shop").KB == "" || w.Team("bank") != (TeamFiles{Prompts: cfg.Prompts}) {
 		t.Errorf("the shop has %+v, and the bank %+v", w.Team("shop"), w.Team("bank"))
+	}
+	repo.Commit("Add a prompt", gittest.Files{"prompts/system.md": "merged system"})
+	follow(0, true, "merged")
+	for want, brief := range map[string]prompt.Brief{"local triage\n": prompt.Triage{}, "merged system\n": prompt.System{}} {
+		if got, err := prompt.Render(w.Team("").Prompts, brief); got != want {
+			t.Errorf("the prompt is %.40q (%v), want %q", got, err, want)
+		}
 	}
 	if err := os.RemoveAll(repo.Dir); err != nil {
 		t.Fatal(err)
