@@ -23,7 +23,7 @@ func ask[T report.Answer](ctx context.Context, t *trial, request agent.Request) 
 	dir := home.Folder(t.folder.Path(string(request.Role)))
 	request.Schema, request.Prompt = report.Schema[T](), secret.Scrub(request.Prompt)
 	request.RunDir, request.Dir = dir.Path(), cmp.Or(request.Dir, dir.Path())
-	request.BudgetUSD, request.Silence = t.config.Limits.CaseUSD, t.config.Limits.Silence
+	request.BudgetUSD, request.Silence, request.Memory = t.config.Limits.CaseUSD, t.config.Limits.Silence, t.config.Limits.AgentBytes()
 	if err := errors.Join(os.RemoveAll(dir.Path()), dir.Write("prompt.md", request.Prompt)); err != nil {
 		return answer, 0, err
 	}

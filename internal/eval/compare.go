@@ -30,12 +30,13 @@ func Compare(before, after Report) (markdown string, worse bool) {
 		fmt.Fprintf(&b, "| %s |\n", strings.Join(row, " | "))
 	}
 	fmt.Fprintf(&b, "\nIntervals are 95%%. A model judged %d of the %d answers, and rules the rest.", was.ByModel+is.ByModel, 2*len(old))
-	if len(before.Attempts) < before.Planned || len(after.Attempts) < after.Planned {
+	finished := len(before.Attempts) >= before.Planned && len(after.Attempts) >= after.Planned
+	if !finished {
 		b.WriteString(" The suite was not finished, so only the attempts that both sides made are compared.")
 	}
 	var falls []string
 	for _, m := range measures {
-		if m.fell(old, changed) {
+		if m.fell(old, changed, finished) {
 			falls = append(falls, strings.ToLower(m.name))
 		}
 	}
@@ -45,9 +46,9 @@ func Compare(before, after Report) (markdown string, worse bool) {
 	return b.String() + "\n\nNot clearly worse.\n", false
 }
 
-// fell reports whether losses outnumber gains beyond chance (McNemar's test, one-sided, at 5%), or by more than half of
-// the pairs, which is all that a suite of one or two incidents can show.
-func (m measure) fell(before, after []Attempt) bool {
+// fell reports whether losses outnumber gains beyond chance (McNemar's test, one-sided, at 5%). In a suite that was
+// finished, more than half of the pairs will do too, which is all that one of one or two incidents can show.
+func (m measure) fell(before, after []Attempt, finished bool) bool {
 	var pairs, lost, gained float64
 	for i := range before {
 		was, bore := m.of(before[i])
@@ -57,5 +58,5 @@ func (m measure) fell(before, after []Attempt) bool {
 			pairs, lost, gained = pairs+1, lost+one(change < 0), gained+one(change > 0)
 		}
 	}
-	return lost-gained > min(1.645*math.Sqrt(lost+gained), pairs/2)
+	return lost-gained > 1.645*math.Sqrt(lost+gained) || finished && lost-gained > pairs/2
 }

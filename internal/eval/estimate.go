@@ -3,6 +3,8 @@ package eval
 import (
 	"math"
 	"slices"
+
+	"casework/internal/stats"
 )
 
 // An Estimate is a share or a mean over N attempts, with its 95% interval. A mean of one attempt has none: Low and High
@@ -24,9 +26,8 @@ func share(incidents [][]float64) *Estimate {
 	if p > 0 && p < 1 && len(incidents) > 1 {
 		n = min(max(n, p*(1-p)/varianceOfMean(means(incidents))), float64(len(all)))
 	}
-	const z = 1.96
-	centre, half := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	return &Estimate{Value: p, Low: max(0, min(p, (centre-half)/(1+z*z/n))), High: min(1, max(p, (centre+half)/(1+z*z/n))), N: len(all)}
+	low, high := stats.Wilson(p, n)
+	return &Estimate{Value: p, Low: low, High: high, N: len(all)}
 }
 
 // average returns Student's interval over the incidents' means or, where there is one incident, over its repeats.

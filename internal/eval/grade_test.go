@@ -105,6 +105,10 @@ func TestCompare(t *testing.T) {
 	short.Planned = 3
 	table, _ := Compare(reportOf("r w w"), short)
 	has(t, table, "| Causes found | 1/1, 100% (21–100%) | 1/1,", "not finished")
+	stopped := reportOf("w")
+	stopped.Planned = 3
+	_, worse := Compare(reportOf("r r r"), stopped)
+	equal(t, "one loss in a suite that was not finished", worse, false)
 	table, _ = Compare(short, Report{})
 	has(t, table, "Not measured")
 }

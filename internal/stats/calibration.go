@@ -67,9 +67,14 @@ func calibrate(analysed []cases.Summary) []Band {
 }
 
 func rate(right, n, stated float64) *Rate {
+	low, high := Wilson(right/n, n)
+	percent := func(share float64) float64 { return math.Round(1000*share) / 10 }
+	return &Rate{Stated: percent(stated / n / 100), Right: percent(right / n), Low: percent(low), High: percent(high)}
+}
+
+// Wilson returns the 95% interval of a share p that was seen in a sample of n.
+func Wilson(p, n float64) (low, high float64) {
 	const z = 1.96
-	centre := (right + z*z/2) / (n + z*z)
-	reach := z * math.Sqrt(right*(n-right)/n+z*z/4) / (n + z*z)
-	percent := func(share float64) float64 { return math.Abs(math.Round(1000*share)) / 10 } // Abs, or 0 could be -0
-	return &Rate{Stated: percent(stated / n / 100), Right: percent(right / n), Low: percent(centre - reach), High: percent(centre + reach)}
+	centre, half, scale := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n)), 1+z*z/n
+	return max(0, min(p, (centre-half)/scale)), min(1, max(p, (centre+half)/scale)) // whatever the rounding
 }

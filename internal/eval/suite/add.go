@@ -75,7 +75,7 @@ func describe(ctx context.Context, draft home.Folder, c *cases.Case, repo *works
 			Name: repo.Name, URL: address(repo), Commit: change.Base.Commit,
 			Setup: settings.Setup, Services: settings.Services, Verify: settings.Verify,
 		},
-		Truth: Truth{Kind: OurCode, Cause: c.Investigation.Result.Report.Summary},
+		Truth: Truth{Kind: OurCode, Cause: cause(c)},
 	}
 	if change.Proof != nil && change.Proof.RedGreen() {
 		in.Test = change.Edit.TestCommand
@@ -109,7 +109,30 @@ func describe(ctx context.Context, draft home.Folder, c *cases.Case, repo *works
 		}
 	}
 	source, err := yaml.MarshalWithOptions(in, yaml.UseLiteralStyleIfMultiline(true))
-	return errors.Join(err, draft.Write(incidentFile, string(source)))
+	return errors.Join(err, draft.Write(incidentFile, doubts(c)+string(source)))
+}
+
+// cause returns the analysis, with what corrected it later.
+func cause(c *cases.Case) string {
+	cause := c.Investigation.Result.Report.Summary
+	if c.Talk.Decision != "" {
+		cause += "\n\nSettled later with an operator, which prevails where it differs: " + c.Talk.Decision
+	}
+	if c.Outcome != "" {
+		cause += "\n\nHow it turned out, in an operator's words: " + c.Outcome
+	}
+	return cause
+}
+
+// doubts returns, as YAML comments, what a person should check before the incident is trusted.
+func doubts(c *cases.Case) (comments string) {
+	if c.State != cases.Merged {
+		comments += "# Check truth: the fix was not seen to be merged, so nobody may have reviewed it.\n"
+	}
+	if change := c.Fix.Changes[0]; change.MR != nil && change.MR.Head != change.Commit {
+		comments += "# Check truth.files and the hidden test: they are from the first commit, and the merge request changed after it.\n"
+	}
+	return comments
 }
 
 // address says where a repository is. A suite may be shared, so it leaves out any credential.
