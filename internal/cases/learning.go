@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -24,11 +25,14 @@ type Learning struct {
 
 	// Lesson is how it ended. On a case that Improves another, it is what that one has been told.
 	Lesson   Lesson `json:"lesson,omitempty"`
-	Proposal string `json:"proposal,omitempty"` // the case that carries the improvement
+	Proposal string `json:"proposal,omitempty"` // the case that carries its latest improvement
 }
 
 // Unread reports whether the case has moved since the gap analyzer read it.
 func (l Learning) Unread() bool { return l.Reports == 0 || l.Active.After(l.Read) }
+
+// pending reports whether the case's improvement has yet to end. It has one at a time.
+func (l Learning) pending() bool { return l.Lesson == Proposing || l.Lesson == LessonOpened }
 
 // A Lesson is what became of a case's gaps.
 type Lesson string
@@ -50,7 +54,7 @@ func (m *move) learns() bool {
 
 func (m *move) finalizeAt() time.Time {
 	switch l := m.Learning; {
-	case !m.learns() || l.Due || l.Proposal != "": // a case makes one proposal; its later gaps count towards patterns
+	case !m.learns() || l.Due || l.pending():
 		return time.Time{}
 	case l.Asked:
 		return m.Now
@@ -63,6 +67,15 @@ func (m *move) finalizeAt() time.Time {
 
 // ended starts the learning from a case that has come to an end.
 func (m *move) ended() { m.Learning.Due, m.Learning.Active = true, m.Now }
+
+// unblockLearning clears away what kept the case from being learned from, since an operator wants that.
+func (m *move) unblockLearning() {
+	if m.overBudget() {
+		m.BudgetFrom = m.CostUSD
+	}
+	delete(m.Snags, FindGaps)
+	delete(m.Snags, Finalize)
+}
 
 // makeWay drops a step that nobody asked for, so that an operator does not wait behind it. It is still due, and so
 // starts again afterwards.
@@ -109,17 +122,13 @@ func (FinalizeAsked) apply(m *move) error {
 	switch l := &m.Learning; {
 	case m.Improves != "":
 		return errors.New("this case is itself an improvement, and opens no further one")
-	case l.Proposal != "":
-		return fmt.Errorf("the case has made its proposal already, as the case %s", l.Proposal)
+	case l.pending():
+		return fmt.Errorf("the case has made its proposal already, as the case %s, and makes no other until that has ended", l.Proposal)
 	case m.Working() || m.State == Parked || m.State == Cancelled:
 		return fmt.Errorf("the case is %s; finalize it once it has a result", m.State)
 	default:
 		l.Asked, l.Due, m.Requested = true, l.Due || l.Unread(), true
-		if m.overBudget() {
-			m.BudgetFrom = m.CostUSD
-		}
-		delete(m.Snags, FindGaps)
-		delete(m.Snags, Finalize)
+		m.unblockLearning()
 		m.hurry()
 		return nil
 	}
@@ -142,14 +151,14 @@ func (e Finalized) apply(m *move) error {
 	if l.Asked {
 		kind = News
 	}
-	l.Asked, l.Active, l.Proposal = false, time.Time{}, e.Proposal
-	if l.Lesson == "" || l.Lesson == NoGaps { // a quick proposal may have reported back already
-		l.Lesson = Proposing
-	}
+	l.Asked, l.Active = false, time.Time{}
 	if e.Proposal == "" {
-		l.Lesson = NoGaps
+		l.Lesson = cmp.Or(l.Lesson, NoGaps)
 		m.tell(kind, "There are no gaps to propose anything for.")
 		return nil
+	}
+	if l.Proposal != e.Proposal { // a quick one may have reported back already
+		l.Proposal, l.Lesson = e.Proposal, Proposing
 	}
 	m.tell(kind, "An improvement is being prepared, as the case %s.", e.Proposal)
 	return nil
@@ -194,12 +203,13 @@ func (e ReportedBack) apply(m *move) error {
 
 // ProposalMoved tells a case what became of its improvement.
 type ProposalMoved struct {
-	Lesson Lesson
-	Patch  string // the file, if there is no repository to propose it to
+	Proposal string
+	Lesson   Lesson
+	Patch    string // the file, if there is no repository to propose it to
 }
 
 func (e ProposalMoved) apply(m *move) error {
-	m.Learning.Lesson = e.Lesson
+	m.Learning.Proposal, m.Learning.Lesson = e.Proposal, e.Lesson
 	if e.Patch != "" {
 		m.tell(News, "The proposed improvement is a patch, in the case's folder: %s", e.Patch)
 	} else {

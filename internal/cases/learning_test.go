@@ -110,13 +110,25 @@ func TestWhenGapsAreSoughtAndProposed(t *testing.T) {
 	}
 	d.ends(Finalized{Unread: true}).findsGaps().runs(Finalize).ends(Finalized{Proposal: "improve-1"})
 
-	// Its one proposal is made, but what the merge shows still counts towards patterns.
+	// While its proposal is pending, what the merge shows has to wait.
 	d.inReview()
 	d.Investigation.Result.Report.Actions[0].Verify.Timing = "Two days after the deploy"
 	d.sees(func(s *shepherd.Sight) { s.MR.State = forge.Merged }).ends(Tidied{}).findsGaps().waits(47 * time.Hour).runs("").waits(time.Hour).runs(Checkup)
 	d.ends(CheckedUp{report.Checkup{Gone: "no", DraftResponse: "Sorry."}}).waits(24 * time.Hour).runs("")
 	if trouble := d.told[len(d.told)-2]; trouble.Kind != Trouble || d.Talk.Draft != "Sorry." {
 		t.Errorf("a fix that did not work gives %+v, and the draft %q", trouble, d.Talk.Draft)
+	}
+}
+
+func TestALateCorrectionIsProposedOnceTheFirstProposalHasEnded(t *testing.T) {
+	d := served(t).waits(4 * time.Hour).runs(Finalize).ends(Finalized{Proposal: "improve-1"})
+	d.exchange(FollowedUp{}).waits(time.Hour).ends(Consolidated{}).waits(24 * time.Hour).runs("")
+	d.do(ProposalMoved{Proposal: "improve-1", Lesson: LessonMerged}).runs(Finalize).ends(Finalized{Unread: true}).findsGaps()
+	if d.runs(Finalize).ends(Finalized{}).runs(""); d.Learning.Lesson != LessonMerged || d.Learning.Proposal != "improve-1" {
+		t.Errorf("with nothing new to propose: %+v", d.Learning)
+	}
+	if d.do(FinalizeAsked{}).runs(Finalize).ends(Finalized{Proposal: "improve-2"}); d.Learning.Lesson != Proposing {
+		t.Errorf("with a second proposal: %+v", d.Learning)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"casework/internal/agent"
 	"casework/internal/cases"
-	"casework/internal/engine"
 	"casework/internal/ledger"
 	"casework/internal/prompt"
 	"casework/internal/recall"
@@ -26,20 +25,36 @@ import (
 type Steps struct {
 	*turn.Runner
 	Workspace *workspace.Workspace
-	Engine    *engine.Engine
+	Engine    Engine
 	Measure   Measure
+}
+
+// An Engine lets learning reach beyond the case that it runs on, which no other step does.
+type Engine interface {
+	Open(ctx context.Context, key string, opened cases.Opened) error
+	Submit(ctx context.Context, key, id string, event cases.Event) error
+	FetchFiles(ctx context.Context, id string) error
 }
 
 func alike(a, b report.Gap, likeness float64) bool {
 	return recall.Likeness(a.Summary+" "+a.Remedy, b.Summary+" "+b.Remedy) >= likeness
 }
 
-const sameGap = 0.6
+const (
+	sameGap = 0.6
+	// leastShare of a case's budget is there for a gap report, however much is spent. Such cases have the most to teach.
+	leastShare = 0.1
+
+	retrospectiveFile = "retrospective.json"
+)
 
 // FindGaps has the agent compare a case's first analysis with what came out later. A gap counts only if its citation is
 // in the case's record.
 func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	folder := s.Home.Case(c.ID)
+	if err := folder.WriteJSON(retrospectiveFile, retrospective(c)); err != nil { // most of it needs no agent
+		return nil, err
+	}
 	record, err := s.record(ctx, c)
 	if err != nil {
 		return nil, err
@@ -51,7 +66,9 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 	for _, gap := range s.sure(c.Learning.Gaps) {
 		brief.Proposed = append(brief.Proposed, gap.Summary)
 	}
-	reply, err := turn.Ask[report.Gaps](ctx, s.Runner, c, turn.Turn{Role: agent.GapAnalyzer, Brief: brief, Time: s.Config.FollowUp.Time}, nil)
+	funded, limit := *c, s.Config.Limits.CaseUSD
+	funded.BudgetFrom += max(0, leastShare*limit-c.Budget(limit))
+	reply, err := turn.Ask[report.Gaps](ctx, s.Runner, &funded, turn.Turn{Role: agent.GapAnalyzer, Brief: brief, Time: s.Config.FollowUp.Time}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +98,7 @@ func (s *Steps) FindGaps(ctx context.Context, c *cases.Case) (cases.Event, error
 	}
 	read := *c
 	read.Learning.Gaps = done.Gaps
-	if err := folder.WriteJSON("retrospective.json", retrospective(&read)); err != nil {
+	if err := folder.WriteJSON(retrospectiveFile, retrospective(&read)); err != nil {
 		return nil, err
 	}
 	return done, folder.Write(fmt.Sprintf("gap_report_%d.md", c.Learning.Reports+1), style.Inert(page.String()))
@@ -101,8 +118,11 @@ func (s *Steps) Finalize(ctx context.Context, c *cases.Case) (cases.Event, error
 		return cases.Finalized{Unread: true}, nil
 	}
 	p := proposal{
-		id: proposalID(c.ID), project: c.Project, from: c.ID, requested: c.Learning.Asked,
+		id: proposalID(fmt.Sprint(c.ID, "/", c.Learning.Reports)), project: c.Project, from: c.ID, requested: c.Learning.Asked,
 		title: "Close the gaps of the case " + c.ID, gaps: s.sure(c.Learning.Gaps),
+	}
+	if p.id == c.Learning.Proposal { // nothing has been read since
+		return cases.Finalized{}, nil
 	}
 	opened, err := s.proposeNew(ctx, p, c.Created, sameGap)
 	if !opened {

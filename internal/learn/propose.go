@@ -79,14 +79,11 @@ func (s *Steps) writeInUse(dir home.Folder, project string) error {
 	if places.Prompts == "" {
 		return err
 	}
+	overrides, unlisted := prompt.Files(team.Prompts)
 	for _, name := range prompt.Names() {
-		override := filepath.Join(team.Prompts, name)
-		if _, missing := os.Stat(override); missing != nil || team.Prompts == "" {
-			override = ""
-		}
-		err = errors.Join(err, write(filepath.Join(places.Prompts, name), override, prompt.BuiltIn(name)))
+		err = errors.Join(err, write(filepath.Join(places.Prompts, name), overrides[name], prompt.BuiltIn(name)))
 	}
-	return err
+	return errors.Join(err, unlisted)
 }
 
 // standIn makes a repository of those files, for a team that has none to propose changes to.
@@ -102,7 +99,7 @@ const patchFile = "proposal.patch"
 
 // ReportBack tells the case that an improvement came from how it stands.
 func (s *Steps) ReportBack(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	moved := cases.ProposalMoved{Lesson: c.Lesson()}
+	moved := cases.ProposalMoved{Proposal: c.ID, Lesson: c.Lesson()}
 	if moved.Lesson == cases.LessonMerged {
 		s.followTeam(ctx)
 	}
