@@ -161,6 +161,55 @@ func TestAdoptedMergeRequestIsDrivenOnByTheNewOwner(t *testing.T) {
 	w.has(laptop.story(c.ID), "vm has the case, which is merged there")
 }
 
+func TestAdoptedThreadsLoseNothingAndRepeatNothing(t *testing.T) {
+	w := newWorld(t)
+	o := newOffice(w)
+	w.standInSays(followUp, report.FollowUp{Reply: "Because of the limit."})
+	machines := w.syncing("laptop", "vm")
+	laptop, vm := machines[0], machines[1]
+	serve := func(m *world) *daemon {
+		d := m.serve()
+		o.WaitConnected()
+		o.awaitPolls(2)
+		return d
+	}
+	d := serve(laptop)
+	c := o.report("Discounts")
+	o.Reply(reporter, c.ticket, "It began on Monday")
+	o.Reply(onDuty, c.status, "Why?")
+	o.await("the follow-up", under(c.status), saying("Because of the limit."))
+	o.Reply(onDuty, c.status, "oncall status")
+	o.await("the status", under(c.status), saying("Not paused"))
+	o.awaitPolls(2)
+	d.shutDown()
+
+	// The vm reads both threads from their start.
+	vm.run("adopt", c.id).exits(0)
+	w.awaitNoProcess()
+	o.Reply(reporter, c.ticket, "And on Tuesday")
+	o.Reply(onDuty, c.status, "cost "+c.id)
+	d = serve(vm)
+	o.await("the new command's answer", under(c.status), saying("in all, for"))
+	equal(t, "answers to the old command", len(o.sent(saying("Not paused"))), 1)
+
+	// A reply comes to the vm while the laptop has the case.
+	d.awaitSlowly("the vm to push", func() bool {
+		laptop.run("sync").exits(0)
+		return strings.Contains(laptop.story(c.id), "And on Tuesday")
+	})
+	laptop.run("adopt", c.id).exits(0)
+	vm.run("sync").exits(0)
+	o.awaitPolls(2)
+	o.Reply(reporter, c.ticket, "And on Wednesday")
+	o.awaitPolls(2)
+	vm.run("adopt", c.id).exits(0)
+	d.awaitSlowly("the reply that came meanwhile", func() bool { return strings.Contains(vm.story(c.id), "And on Wednesday") })
+	for _, once := range []string{"It began on Monday", "Because of the limit.", "And on Tuesday"} {
+		equal(t, once, strings.Count(vm.story(c.id), once), 1)
+	}
+	d.shutDown()
+}
+
 func TestARemoteThatHangsHoldsNoCommandUp(t *testing.T) {
 	w := newWorld(t)
 	w.env["GIT_SSH_COMMAND"] = fmt.Sprintf("'%s'", w.write("ssh", "#!/bin/sh\nuntil [ -e \"$0.ends\" ]; do sleep 0.2; done\nexit 1\n"))

@@ -51,7 +51,14 @@ func (a *App) readJira(ctx context.Context, r *Request) (remarks []string, err e
 
 func issueText(issue jira.Issue) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s\n\n%s, %s, reported by %s.\n\n%s\n", issue.Key, issue.Summary, issue.Type, issue.Status, issue.Reporter, issue.Description)
+	fmt.Fprintf(&b, "%s %s\n\n%s, %s, reported by %s.\n", issue.Key, issue.Summary, issue.Type, issue.Status, issue.Reporter)
+	if !issue.Created.IsZero() {
+		fmt.Fprintf(&b, "Created: %s\n", issue.Created.Format("2006-01-02 15:04 MST"))
+	}
+	if len(issue.Labels) > 0 {
+		fmt.Fprintf(&b, "Labels: %s\n", strings.Join(issue.Labels, ", "))
+	}
+	fmt.Fprintf(&b, "\n%s\n", issue.Description)
 	for _, comment := range issue.Comments {
 		if !comment.Own {
 			fmt.Fprintf(&b, "\n%s commented on %s:\n%s\n", comment.Author, comment.At.Format("2006-01-02 15:04 MST"), comment.Text)

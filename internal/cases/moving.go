@@ -1,9 +1,6 @@
 package cases
 
-import (
-	"fmt"
-	"time"
-)
+import "fmt"
 
 // Imported brings a case here from another machine. It goes on from where it stood.
 type Imported struct {
@@ -38,6 +35,12 @@ func (e Sighted) apply(m *move) error {
 	return nil
 }
 
+// Addressed means that an operator has written in the case's thread. It changes nothing: it is submitted for the sake of
+// its key, by which a machine that adopts the case knows that the message has been dealt with.
+type Addressed struct{}
+
+func (Addressed) apply(*move) error { return nil }
+
 // become takes on another machine's version of the case. No step number is used twice on either machine.
 func (m *move) become(other Case) {
 	other.Step.Seq = max(other.Step.Seq, m.Step.Seq)
@@ -53,32 +56,4 @@ func (c *Case) away(event Event) error {
 		return ErrStale
 	}
 	return fmt.Errorf("the case is on %s; `casework adopt %s` brings it here", c.Machine, c.ID)
-}
-
-// Ended reports whether a case in this state does nothing more unless an operator takes it up again.
-func (s State) Ended() bool {
-	return s == Answered || s == Fixed || s == Merged || s == Closed || s == Rejected || s == Cancelled
-}
-
-// Expired means that a case which ended before a time loses its ledger, runs and conversations.
-type Expired struct{ Before time.Time }
-
-func (e Expired) apply(m *move) error {
-	if !m.State.Ended() || m.Busy() || m.Updated.After(e.Before) {
-		return ErrStale
-	}
-	m.Talk.Conversation = ""
-	if m.Investigation != nil {
-		m.Investigation.Conversation = ""
-	}
-	if m.Fix == nil {
-		return nil
-	}
-	m.Fix.Planning.Conversation = ""
-	for _, change := range m.Fix.Changes {
-		if change.Conversation = ""; change.Duty != nil && change.Duty.Draft != nil {
-			change.Duty.Draft.Conversation = ""
-		}
-	}
-	return nil
 }

@@ -92,6 +92,11 @@ func (s State) Spoken() string {
 	return "is " + strings.ReplaceAll(string(s), "_", " ")
 }
 
+// Ended reports whether a case in this state does nothing more unless an operator takes it up again.
+func (s State) Ended() bool {
+	return s == Answered || s == Fixed || s == Merged || s == Closed || s == Rejected || s == Cancelled
+}
+
 // Snag says what keeps the case from something that an operator asked for, or returns "".
 func (c *Case) Snag() string {
 	for _, kind := range []StepKind{Act, Merge, FollowUp} {

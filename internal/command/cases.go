@@ -60,7 +60,7 @@ var cancel = Command{
 }
 
 var task = Command{
-	Name: "task", Args: "<jira…>",
+	Name: "task", Args: "<jira…>", Slow: true,
 	Short: "Plan and make the change that a Jira issue, or a text, asks for",
 	Flags: func(flags *pflag.FlagSet, call *Call) {
 		flags.BoolVar(&call.Auto, "auto", false, "do not ask for approval of the plan")

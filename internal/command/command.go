@@ -19,6 +19,7 @@ type Command struct {
 	Args    string // <required> and [optional]; the last takes any number of words if it ends in "…"
 	Short   string
 	Example string
+	Slow    bool                        // it waits for an agent or for another service, so others must not wait for it
 	Flags   func(*pflag.FlagSet, *Call) // may be nil
 	Run     func(context.Context, *app.App, Call) (Outcome, error)
 }
@@ -45,6 +46,15 @@ func (c Call) may(on *cases.Case) error {
 		return nil
 	}
 	return c.May(on.Project)
+}
+
+// find returns the case that the first word names, if this operator is obeyed in its project.
+func (c Call) find(ctx context.Context, a *app.App) (*cases.Case, error) {
+	found, err := a.Store.Find(ctx, c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	return found, c.may(found)
 }
 
 // rest returns the words from the nth on.
@@ -81,11 +91,8 @@ func Table() []Command {
 // onCase makes the Run of a command whose first word names a case.
 func onCase(act func(context.Context, *app.App, *cases.Case, Call) error) func(context.Context, *app.App, Call) (Outcome, error) {
 	return func(ctx context.Context, a *app.App, call Call) (Outcome, error) {
-		c, err := a.Store.Find(ctx, call.Args[0])
+		c, err := call.find(ctx, a)
 		if err != nil {
-			return Outcome{}, err
-		}
-		if err := call.may(c); err != nil {
 			return Outcome{}, err
 		}
 		return Outcome{Case: c}, act(ctx, a, c, call)

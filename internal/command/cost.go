@@ -18,7 +18,7 @@ var cost = Command{
 		if len(call.Args) == 0 {
 			return totalCost(ctx, a)
 		}
-		return caseCost(ctx, a, call.Args[0])
+		return caseCost(ctx, a, call)
 	},
 }
 
@@ -41,8 +41,8 @@ func totalCost(ctx context.Context, a *app.App) (Outcome, error) {
 		"Today: $%.2f of $%.2f\nLast 7 days: $%.2f\nIn all: $%.2f", spent.Today, spent.DayLimit, spent.Week, spent.Total)}, nil
 }
 
-func caseCost(ctx context.Context, a *app.App, name string) (Outcome, error) {
-	c, err := a.Store.Find(ctx, name)
+func caseCost(ctx context.Context, a *app.App, call Call) (Outcome, error) {
+	c, err := call.find(ctx, a)
 	if err != nil {
 		return Outcome{}, err
 	}

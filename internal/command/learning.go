@@ -16,7 +16,7 @@ var finalize = Command{
 }
 
 var gapPatterns = Command{
-	Name: "gap-patterns", Args: "[project]",
+	Name: "gap-patterns", Args: "[project]", Slow: true,
 	Short: "Find the gaps that a project's cases share, and propose improvements for the commonest",
 	Run: func(ctx context.Context, a *app.App, call Call) (Outcome, error) {
 		project, err := a.Project(call.rest(0))

@@ -19,8 +19,8 @@ import (
 )
 
 var onCall = []Command{
-	{Name: "oncall-run", Args: "<url>", Short: "Investigate a Slack thread", Run: runThread},
-	{Name: "register-thread", Args: "<url> <case>", Short: "Pass the replies in a Slack thread to a case", Run: registerThread},
+	{Name: "oncall-run", Args: "<url>", Short: "Investigate a Slack thread", Run: runThread, Slow: true},
+	{Name: "register-thread", Args: "<url> <case>", Short: "Pass the replies in a Slack thread to a case", Run: registerThread, Slow: true},
 	{Name: "oncall-toggle", Short: "Turn auto-watch on or off", Run: toggle},
 	{Name: "oncall take", Args: "[operator]", Short: "Go on call: open cases and their questions move to you", Run: take},
 	{

@@ -124,7 +124,7 @@ func (s *speaker) thread(ctx context.Context, user string) (slack.Operator, erro
 		return slack.Operator{}, err
 	}
 	if s.c.Origin.Thread != "" { // also for a case that a command opened
-		s.LogFailure(ctx, "mark a ticket", s.react(ctx, refOf(s.c.Origin.Thread), pickedUp), "case", s.c.ID)
+		s.LogFailure(ctx, "mark a ticket", s.react(ctx, slack.ParseRef(s.c.Origin.Thread), pickedUp), "case", s.c.ID)
 	}
 	s.Threads[user] = sent
 	return slack.Operator{User: user, Thread: sent.Ref().TS}, s.save(ctx)

@@ -34,8 +34,16 @@ type answer struct {
 	Show   string `json:"show,omitempty"` // a case, whose question or result follows the text
 }
 
+// orderKey marks an operator's message in a case's thread as dealt with, whatever came of it. The mark moves with the case.
+func orderKey(m slack.Message) string { return "order/" + m.Key() }
+
 // onOperator takes an operator's direct message. c is the case whose thread it is in, or nil.
 func (d *Desk) onOperator(ctx context.Context, signal store.Signal, c *cases.Case, m slack.Message) error {
+	if c != nil {
+		if err := d.Engine.Submit(ctx, orderKey(m), c.ID, cases.Addressed{}); err != nil && !refused(err) {
+			return err
+		}
+	}
 	o := order{signal, m.User, m.ThreadTS, m.TS}
 	l, err := parse(d.table(), m.Typed)
 	agrees := isYes(m.Typed) && len(m.Files) == 0

@@ -81,11 +81,17 @@ func (d *Desk) obeyed(m slack.Message, project string) bool {
 // storeMessage stores a message that may call for something. A plain reply in a thread with no case leaves no trace,
 // so that a poll can bring it again if the thread gets one.
 func (d *Desk) storeMessage(ctx context.Context, m slack.Message) error {
+	if m.Own {
+		return nil
+	}
+	for _, key := range []string{m.Key(), orderKey(m)} { // its case may have had it on another machine
+		if id, err := d.Store.Received(ctx, key); id != "" || err != nil {
+			return err
+		}
+	}
 	signal := store.Signal{Key: m.Key(), Kind: messages, Lane: m.Root().String(), At: m.At()}
 	signal.Urgent = d.isOperator(m) && (m.Direct || m.Mentioned)
 	switch {
-	case m.Own:
-		return nil
 	case m.Direct && m.ThreadTS == "" && !slow(m.Typed): // commands run in the order in which they were given
 		signal.Lane = m.Channel
 	case m.Direct || m.Mentioned:
@@ -178,16 +184,15 @@ func (d *Desk) caseThreads(ctx context.Context) (threads []slack.Watched, err er
 	for _, c := range all {
 		byID[c.ID] = c
 	}
+	remembered := d.Now().Add(-store.KeysLast)
 	for _, link := range links {
 		if c := byID[link.Case]; c.State != cases.Elsewhere {
-			threads = append(threads, slack.Watched{Root: refOf(strings.TrimPrefix(link.Name, prefix)), Active: c.Updated})
+			thread := slack.Watched{Root: slack.ParseRef(strings.TrimPrefix(link.Name, prefix)), Active: c.Updated}
+			if c.Created.Before(remembered) { // it may no longer know which of the older messages it has had
+				thread.Since = remembered
+			}
+			threads = append(threads, thread)
 		}
 	}
 	return threads, err
-}
-
-// refOf undoes slack.Ref.String.
-func refOf(thread string) slack.Ref {
-	channel, ts, _ := strings.Cut(thread, ":")
-	return slack.Ref{Channel: channel, TS: ts}
 }

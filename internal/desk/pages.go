@@ -84,7 +84,7 @@ func (d *Desk) onPage(ctx context.Context, signal store.Signal, p pagerduty.Page
 	case err != nil || p.Resolved || !d.Config.Projects[project].PagesOpenCases:
 		return err
 	case known != nil && isOpen(known.State):
-		return d.join(ctx, signal.Key, known.ID, p)
+		return errors.Join(d.join(ctx, signal.Key, known.ID, p), service.Set(ctx, d.Store, paged{known.ID, p.At}))
 	}
 	id, err := d.openPage(ctx, signal.Key, project, p)
 	if id == "" || err != nil {
@@ -115,7 +115,7 @@ func (d *Desk) openPage(ctx context.Context, key, project string, p pagerduty.Pa
 	}
 	granted := spent < d.Config.Limits.DayUSD/2
 	if granted {
-		share := allowance{"paged cases", (d.Config.Limits.CasesPerHour + 1) / 2, time.Hour}
+		share := allowance{"paged cases/" + project, (d.Config.Limits.CasesPerHour + 1) / 2, time.Hour}
 		if granted, err = d.grant(ctx, key, share, d.hourly(project)); err != nil {
 			return "", err
 		}

@@ -33,8 +33,8 @@ var (
 // parse reads a command as people type one. After an error, the line holds as much as was understood.
 func parse(table []command.Command, typed string) (l line, err error) {
 	rest := strings.TrimSpace(plain.Replace(link.ReplaceAllString(typed, "$1")))
-	l.prefixed = prefix.MatchString(strings.TrimLeft(rest, "`"))
-	for range 2 { // the marks of code or bold may stand on either side of the prefix
+	l.prefixed = strings.ContainsAny(prefix.FindString(strings.TrimLeft(rest, "`")), ":：") // a sentence may start with the bare word
+	for range 2 {                                                                          // the marks of code or bold may stand on either side of the prefix
 		rest = prefix.ReplaceAllString(unwrap(rest), "")
 	}
 	if l.command, rest, err = findCommand(table, rest); err != nil {
@@ -163,10 +163,10 @@ func names(word, id string) bool {
 	return strings.EqualFold(word, id) || strings.EqualFold(word, id[strings.LastIndex(id, "-")+1:])
 }
 
-// slow reports whether a message is a command that waits for an agent.
+// slow reports whether a message is a command that waits for an agent or for another service.
 func slow(typed string) bool {
 	l, _ := parse(command.Table(), typed)
-	return l.command.Name == "gap-patterns"
+	return l.command.Slow
 }
 
 var yes = regexp.MustCompile(`^((yes|yep|yeah|approved?|lgtm|go ahead|do it|ship it|proceed) ?)+$`)

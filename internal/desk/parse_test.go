@@ -60,9 +60,21 @@ func TestASentenceInACasesThreadIsNoCommand(t *testing.T) {
 	for typed, want := range map[string]bool{
 		"Cancel": true, "cancel " + id: true, "retry K3X7QA look again": true, "oncall pause 1h": true, "admin: nonsense": true,
 		"cancel the second action": false, "retry orders from Tuesday": false, "List the refunds": false, "why?": false,
+		"Admin users see it too": false, "casework should look at the proxy log": false, "casework cancel": true,
 	} {
 		if l, _ := parse(table, typed); l.meantFor(id) != want {
 			t.Errorf("%q is a command: %v, want %v", typed, !want, want)
+		}
+	}
+}
+
+func TestNoCommandWaitsBehindOneThatWaitsForAService(t *testing.T) {
+	for typed, want := range map[string]bool{
+		"task PAY-1": true, "oncall-run https://a.slack.com/p1": true, "register-thread https://a.slack.com/p1 abc": true,
+		"gap-patterns": true, "cancel abc": false, "oncall pause": false, "nonsense": false,
+	} {
+		if slow(typed) != want {
+			t.Errorf("%q is slow: %v, want %v", typed, !want, want)
 		}
 	}
 }

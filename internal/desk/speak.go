@@ -89,7 +89,7 @@ func (s *speaker) postUnasked(ctx context.Context, user string, notices []cases.
 // postDraft is the only write to a channel, and goes to the thread that the case was opened on.
 func (d *Desk) postDraft(ctx context.Context, c *cases.Case) error {
 	key := fmt.Sprint(c.ID, "/draft/", draftVersion(c))
-	if _, err := d.post(ctx, slack.Ticket(refOf(c.Origin.Thread)), key, slack.Content{slack.Paragraph(c.Talk.Draft)}); err != nil {
+	if _, err := d.post(ctx, slack.Ticket(slack.ParseRef(c.Origin.Thread)), key, slack.Content{slack.Paragraph(c.Talk.Draft)}); err != nil {
 		return fmt.Errorf("the reply to the reporter was not posted: %w", err)
 	}
 	return d.Engine.Submit(ctx, "", c.ID, cases.Posted{Draft: c.Talk.Draft})
@@ -136,7 +136,7 @@ func (d *Desk) Announce(ctx context.Context, key string, announcement app.Announ
 		if c, err := d.Store.Case(ctx, summary.ID); err != nil {
 			return err
 		} else if c.Origin.Thread != "" {
-			return d.react(ctx, refOf(c.Origin.Thread), "warning")
+			return d.react(ctx, slack.ParseRef(c.Origin.Thread), "warning")
 		}
 	}
 	return err

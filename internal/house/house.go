@@ -19,19 +19,15 @@ import (
 	"casework/internal/tempdir"
 )
 
-const (
-	// leastKeys is how long the keys of events are kept, however short the retention, so that none counts twice.
-	leastKeys = 30 * 24 * time.Hour
-	// keepCopies is how long a cluster's machine keeps its copy of a case that has ended.
-	keepCopies = 72 * time.Hour
-)
+// keepCopies is how long a cluster's machine keeps its copy of a case that has ended.
+const keepCopies = 72 * time.Hour
 
 // expiredUntil is the time up to which the cases that ended have expired.
 const expiredUntil store.Setting[time.Time] = "expired-until"
 
 // SweepShared clears away what all the machines of a database have in common. One of them is enough.
 func SweepShared(ctx context.Context, a *app.App) error {
-	return errors.Join(expire(ctx, a), a.Store.Forget(ctx, a.Now().Add(-max(a.Config.Retention, leastKeys))))
+	return errors.Join(expire(ctx, a), a.Store.Forget(ctx, a.Now().Add(-max(a.Config.Retention, store.KeysLast))))
 }
 
 // SweepLocal clears away what only this machine has.
@@ -58,7 +54,7 @@ func expire(ctx context.Context, a *app.App) error {
 		expired := false
 		failure := whileIdle(a, c.ID, func() error {
 			err := a.Engine.Submit(ctx, "", c.ID, cases.Expired{Before: before})
-			for _, dir := range []string{home.LedgerDir, home.RunsDir, home.ConversationsDir} {
+			for _, dir := range []string{home.LedgerDir, home.ConversationsDir, home.RunsDir} {
 				if err == nil {
 					err = errors.Join(a.Store.RemoveFolder(ctx, c.ID, dir), os.RemoveAll(a.Home.Case(c.ID).Path(dir)))
 				}

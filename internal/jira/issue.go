@@ -17,9 +17,7 @@ type Issue struct {
 	Description string    `json:"description"`
 	Type        string    `json:"type"`
 	Status      string    `json:"status"`
-	Priority    string    `json:"priority,omitempty"`
 	Reporter    string    `json:"reporter,omitempty"`
-	Assignee    string    `json:"assignee,omitempty"`
 	Labels      []string  `json:"labels,omitempty"`
 	Created     time.Time `json:"created,omitzero"`
 	Attachments []string  `json:"attachments,omitempty"` // file names
@@ -54,7 +52,6 @@ type wireIssue struct {
 		Description richText `json:"description"`
 		Type        named    `json:"issuetype"`
 		Status      named    `json:"status"`
-		Priority    named    `json:"priority"`
 		Reporter    user     `json:"reporter"`
 		Assignee    user     `json:"assignee"`
 		Labels      []string `json:"labels"`
@@ -91,8 +88,8 @@ func (c *Client) Issue(ctx context.Context, key string) (Issue, error) {
 	f := w.Fields
 	issue := Issue{
 		Key: w.Key, URL: c.BrowseURL(w.Key), Summary: f.Summary, Description: string(f.Description),
-		Type: f.Type.Name, Status: f.Status.Name, Priority: f.Priority.Name, Labels: f.Labels,
-		Reporter: f.Reporter.DisplayName, Assignee: f.Assignee.DisplayName, Created: parseTime(f.Created),
+		Type: f.Type.Name, Status: f.Status.Name, Labels: f.Labels,
+		Reporter: f.Reporter.DisplayName, Created: parseTime(f.Created),
 	}
 	for _, a := range f.Attachments {
 		issue.Attachments = append(issue.Attachments, a.Name)
@@ -107,7 +104,7 @@ func (c *Client) fetch(ctx context.Context, key string) (issue wireIssue, err er
 	if key, err = ParseKey(key); err != nil {
 		return issue, err
 	}
-	const fields = "summary,description,issuetype,status,priority,reporter,assignee,labels,created,attachment"
+	const fields = "summary,description,issuetype,status,reporter,assignee,labels,created,attachment"
 	err = c.call(ctx, http.MethodGet, "issue/"+key+"?fields="+fields, nil, &issue)
 	return issue, failed("read "+key, err)
 }

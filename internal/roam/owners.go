@@ -60,7 +60,7 @@ func (p *pass) contend(ctx context.Context, s shelf.Shelf) error {
 		return err
 	}
 	if r.Owner == p.machine && covers(ours, r.Dossier) { // this home was restored, or has lost its shelves
-		if _, err := p.shelves.Adopt(ctx, s.Name, s.Remote); err != nil {
+		if err := p.shelves.Adopt(ctx, s.Name, s.Remote); err != nil {
 			return err
 		}
 		if err := p.put(ctx, ours); err != nil {
@@ -108,7 +108,7 @@ func (p *pass) mirror(ctx context.Context, s shelf.Shelf, r record) error {
 	if err := p.extract(ctx, id, s.Remote); err != nil {
 		return err
 	}
-	if _, err := p.shelves.Adopt(ctx, s.Name, s.Remote); err != nil {
+	if err := p.shelves.Adopt(ctx, s.Name, s.Remote); err != nil {
 		return err
 	}
 	p.Received++

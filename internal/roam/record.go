@@ -51,7 +51,7 @@ func gist(d store.Dossier) string {
 	if c.Busy() && c.Step.Kind != cases.Look {
 		step = c.Step.Seq
 	}
-	return fmt.Sprint(c.State, step, c.Notices, len(c.Replies), len(d.Charges))
+	return fmt.Sprint(c.State, step, c.Notices, len(c.Replies), len(d.Charges), len(d.Receipts))
 }
 
 // covers reports whether all that has happened to b has happened to a too.

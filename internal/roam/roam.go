@@ -74,9 +74,15 @@ type Outcome struct {
 type mark struct {
 	Version int64         `json:"version"`           // of the case when it was last looked at
 	Gist    string        `json:"gist,omitempty"`    // of the case when it was last shelved
-	Task    int64         `json:"task,omitempty"`    // when TASK.md, which people edit, had then last changed
+	Folder  outline       `json:"folder,omitzero"`   // as it then was
 	Away    bool          `json:"away,omitempty"`    // another machine owns it
 	Mirrors shelf.Version `json:"mirrors,omitempty"` // then this is what the folder shows
+}
+
+// An outline is what can change in a case's folder while the case itself does not.
+type outline struct {
+	Task int64 `json:"task,omitempty"` // when TASK.md, which people edit, last changed
+	Runs bool  `json:"runs,omitempty"` // are there; retention removes them last
 }
 
 // A pass is one exchange with the remote. Each home has one at a time.
@@ -161,7 +167,7 @@ func (p *pass) fetch(ctx context.Context) error {
 func (p *pass) shelveChanged(ctx context.Context) error {
 	versions, err := p.Store.Versions(ctx)
 	for _, id := range slices.Sorted(maps.Keys(versions)) {
-		if m, known := p.marks[id]; !known || m.Version != versions[id] || !m.Away && m.Task != p.taskTime(id) {
+		if m, known := p.marks[id]; !known || m.Version != versions[id] || !m.Away && m.Folder != p.outline(id) {
 			_, failure := p.shelve(ctx, id)
 			err = errors.Join(err, failure)
 		}
@@ -169,12 +175,14 @@ func (p *pass) shelveChanged(ctx context.Context) error {
 	return err
 }
 
-func (p *pass) taskTime(id string) int64 {
-	info, err := os.Stat(p.Home.Case(id).Path(home.TaskFile))
-	if err != nil {
-		return 0
+func (p *pass) outline(id string) (o outline) {
+	folder := p.Home.Case(id)
+	if info, err := os.Stat(folder.Path(home.TaskFile)); err == nil {
+		o.Task = info.ModTime().UnixNano()
 	}
-	return info.ModTime().UnixNano()
+	_, err := os.Stat(folder.Path(home.RunsDir))
+	o.Runs = err == nil
+	return o
 }
 
 // shelve commits a case if it is this machine's, and has changed in a way that matters.
@@ -184,9 +192,9 @@ func (p *pass) shelve(ctx context.Context, id string) (store.Dossier, error) {
 		return d, err
 	}
 	m := p.marks[id]
-	task := p.taskTime(id)
-	if m.Version, m.Away = d.Case.Version, d.Case.State == cases.Elsewhere; !m.Away && (m.Gist != gist(d) || m.Task != task) {
-		m.Gist, m.Task, err = gist(d), task, p.put(ctx, d)
+	folder := p.outline(id)
+	if m.Version, m.Away = d.Case.Version, d.Case.State == cases.Elsewhere; !m.Away && (m.Gist != gist(d) || m.Folder != folder) {
+		m.Gist, m.Folder, err = gist(d), folder, p.put(ctx, d)
 	}
 	if err == nil {
 		p.marks[id] = m

@@ -200,3 +200,19 @@ func TestAnEditOfTheTaskTravelsOrIsSetAside(t *testing.T) {
 		t.Errorf("%q arrived, and %q was kept", arrived, kept)
 	}
 }
+
+func TestWhatRetentionRemovesGoesFromTheMirrorToo(t *testing.T) {
+	remote := newRemote(t)
+	laptop, vm := newMachine(t, "laptop", remote).open(), newMachine(t, "vm", remote)
+	laptop.check(laptop.Home.Case(id).Run("001").Write("prompt.md", "Investigate."))
+	laptop.check(laptop.Submit(laptop.ctx, "", id, cases.Cancellation{}))
+	laptop.sync(Outcome{Pushed: 1})
+	vm.sync(Outcome{Received: 1})
+
+	laptop.check(os.RemoveAll(laptop.Home.Case(id).Path(home.RunsDir)))
+	laptop.sync(Outcome{Pushed: 1})
+	vm.sync(Outcome{Received: 1})
+	if _, err := os.Stat(vm.Home.Case(id).Run("001").Path("prompt.md")); err == nil {
+		t.Error("the run stays in the mirror")
+	}
+}

@@ -18,8 +18,8 @@ import (
 
 // Put makes files the new local version of a shelf, unless they are that already. For a folder, give os.DirFS.
 //
-// keep, if not nil, is asked about each file and folder by its path. Links and .git are always left out. Text is
-// scrubbed of secrets; pictures and git packs go as they are.
+// keep, if not nil, is asked about each file and folder by its path. Links and .git are always left out. Each file
+// is scrubbed of secrets, but for pictures and git packs.
 func (s *Store) Put(ctx context.Context, name string, files fs.FS, keep func(path string) bool) (changed bool, err error) {
 	err = s.clone.Locked(ctx, localLock, func() error {
 		shelf, err := s.Get(ctx, name)
@@ -74,16 +74,31 @@ func add(draft *git.Draft, files fs.FS, path string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
-	// A log with a few NULs in it is still text. Scrubbing would break a pack of commits, or a picture.
-	if !bytes.HasPrefix(content, []byte("PACK\x00")) && !strings.HasPrefix(http.DetectContentType(content), "image/") {
-		content = []byte(secret.Scrub(string(content)))
-	}
 	mode := git.Regular
 	if info.Mode()&0o100 != 0 {
 		mode = git.Executable
 	}
-	draft.Add(path, mode, content)
+	draft.Add(path, mode, scrubbed(content))
 	return nil
+}
+
+// scrubbed returns a file as it is shelved. A log with a few NULs in it is still text, so only what is known to break
+// is spared: a pack of commits, or a picture.
+func scrubbed(content []byte) []byte {
+	if bytes.HasPrefix(content, []byte("PACK\x00")) || strings.HasPrefix(http.DetectContentType(content), "image/") {
+		return content
+	}
+	return []byte(secret.Scrub(string(content)))
+}
+
+// isScrubbedCopy reports whether one file is another with its secrets taken out.
+func isScrubbedCopy(path, original string) bool {
+	ours, err := os.ReadFile(original)
+	if err != nil {
+		return false
+	}
+	theirs, err := os.ReadFile(path)
+	return err == nil && !bytes.Equal(ours, theirs) && bytes.Equal(scrubbed(ours), theirs)
 }
 
 // Files returns the paths of a version's files, in order.
@@ -96,8 +111,9 @@ func (s *Store) Read(ctx context.Context, v Version, path string) ([]byte, error
 	return s.clone.ReadFile(ctx, string(v), path)
 }
 
-// Extract writes the files of a version into dir, which it makes if need be. Each replaces its namesake in one step, and
-// other files stay. It writes no link. Only one Extract into a folder may run at once.
+// Extract writes the files of a version into dir, which it makes if need be. Each replaces its namesake in one step,
+// unless that is its unscrubbed original, and other files stay. It writes no link. Only one Extract into
+// a folder may run at once.
 func (s *Store) Extract(ctx context.Context, v Version, dir string) error {
 	dir = filepath.Clean(dir)
 	scratch := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".extracting")
@@ -115,7 +131,7 @@ func (s *Store) Extract(ctx context.Context, v Version, dir string) error {
 			return err
 		case entry.IsDir():
 			return os.MkdirAll(to, 0o700)
-		case !entry.Type().IsRegular():
+		case !entry.Type().IsRegular() || isScrubbedCopy(from, to):
 			return nil
 		}
 		info, err := entry.Info()

@@ -145,12 +145,12 @@ func (s *Store) Push(ctx context.Context, name string) error {
 }
 
 // Adopt makes v, which is usually the remote version, the local one. If the local one had anything that v lacks, Adopt
-// returns it and keeps it for good, as refs/casework/shelves/lost/<name>/<version>.
-func (s *Store) Adopt(ctx context.Context, name string, v Version) (lost Version, err error) {
+// keeps it for good, as refs/casework/shelves/lost/<name>/<version>.
+func (s *Store) Adopt(ctx context.Context, name string, v Version) error {
 	if v == "" {
-		return "", fmt.Errorf("a version of %s to adopt: %w", name, git.ErrNotFound)
+		return fmt.Errorf("a version of %s to adopt: %w", name, git.ErrNotFound)
 	}
-	err = s.clone.Locked(ctx, localLock, func() error {
+	return s.clone.Locked(ctx, localLock, func() error {
 		shelf, err := s.Get(ctx, name)
 		if err != nil {
 			return err
@@ -158,12 +158,10 @@ func (s *Store) Adopt(ctx context.Context, name string, v Version) (lost Version
 		if loses, err := s.exceeds(ctx, shelf.Local, v); err != nil {
 			return err
 		} else if loses {
-			lost = shelf.Local
-			if err := s.set(ctx, lostRefs+name+"/"+string(lost), lost); err != nil {
+			if err := s.set(ctx, lostRefs+name+"/"+string(shelf.Local), shelf.Local); err != nil {
 				return err
 			}
 		}
 		return s.set(ctx, localRefs+name, v)
 	})
-	return lost, err
 }

@@ -66,8 +66,13 @@ func TestFilesArriveAsTheyWere(t *testing.T) {
 	from.Write(kept)
 	from.Write(gittest.Files{"log": "\x00with " + token, "cache/big": "x", ".git/config": "x", "gone": "x"})
 	ok(os.Symlink("log", filepath.Join(from.Dir, "link")))
+	changes := func(s *Store, files fs.FS, keep func(string) bool) bool {
+		before := must(s.Get(ctx, "cases/one"))
+		must(s.Put(ctx, "cases/one", files, keep))
+		return must(s.Get(ctx, "cases/one")).Local != before.Local
+	}
 	put := func() bool {
-		return must(a.Put(ctx, "cases/one", os.DirFS(from.Dir), func(path string) bool { return path != "cache" }))
+		return changes(a, os.DirFS(from.Dir), func(path string) bool { return path != "cache" })
 	}
 	equal(t, put(), true)
 	equal(t, put(), false)
@@ -83,14 +88,16 @@ func TestFilesArriveAsTheyWere(t *testing.T) {
 	is(t, err, fs.ErrNotExist)
 
 	ok(b.Extract(ctx, v, to.Dir))
-	must(b.Adopt(ctx, "cases/one", v))
-	equal(t, must(b.Put(ctx, "cases/one", os.DirFS(to.Dir), nil)), false) // so modes have arrived too
+	ok(b.Adopt(ctx, "cases/one", v))
+	equal(t, changes(b, os.DirFS(to.Dir), nil), false) // so modes have arrived too
 	to.Write(gittest.Files{"empty": "edited", "mine": "stays"})
 	ok(b.Extract(ctx, v, to.Dir))
 	kept["mine"] = "stays"
 	for name, content := range kept {
 		equal(t, to.Read(name), content)
 	}
+	ok(a.Extract(ctx, v, from.Dir))
+	equal(t, from.Read("log"), "\x00with "+token) // the original outlasts its scrubbed copy
 }
 
 func TestAMissingFolderDoesNotEmptyTheShelf(t *testing.T) {
@@ -125,7 +132,7 @@ func TestOfTwoWritersOneWins(t *testing.T) {
 		parted := must(loser.Get(ctx, name))
 		equal(t, parted.Unpushed && parted.Behind, true)
 		is(t, loser.Push(ctx, name), ErrMoved) // knowing the winner's version gives no right to replace it
-		equal(t, must(loser.Adopt(ctx, name, parted.Remote)), parted.Local)
+		ok(loser.Adopt(ctx, name, parted.Remote))
 		equal(t, must(loser.clone.Refs(ctx, ownRefs+lostRefs))[name+"/"+string(parted.Local)], string(parted.Local))
 		equal(t, must(loser.Get(ctx, name)), must(stores[won].Get(ctx, name)))
 	}
@@ -169,7 +176,7 @@ func TestPutDoesNotWaitForTheRemote(t *testing.T) {
 	fetched := make(chan error)
 	go func() { fetched <- s.Fetch(t.Context(), "cases/") }()
 	hanging := must(os.OpenFile(pipe, os.O_WRONLY, 0)) // returns once the fetch is under way
-	equal(t, must(s.Put(t.Context(), "cases/one", note("x"), nil)), true)
+	must(s.Put(t.Context(), "cases/one", note("x"), nil))
 	ok(hanging.Close())
 	is(t, <-fetched, git.ErrNetwork)
 }

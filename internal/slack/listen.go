@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
@@ -15,11 +14,7 @@ import (
 type Event interface{ event() }
 
 // Connected says that the socket is open, for the first time or again. Poll now for what was missed.
-type Connected struct {
-	// Connections counts the app's open sockets, this one included. Slack gives each event to only one of them, so
-	// if this stays above the number of daemons that share a database, someone else is using the app token.
-	Connections int
-}
+type Connected struct{}
 
 // Disconnected says that the socket broke or could not be opened. Listen keeps trying; this is for the log.
 type Disconnected struct{ Err error }
@@ -105,7 +100,7 @@ func decodeEvent(incoming socketmode.Event, self Identity) (event Event, envelop
 	}
 	switch request.Type {
 	case socketmode.RequestTypeHello:
-		event = Connected{request.NumConnections}
+		event = Connected{}
 	case socketmode.RequestTypeEventsAPI:
 		event = decodeMessage(request.Payload, self)
 	case socketmode.RequestTypeInteractive:
@@ -133,7 +128,6 @@ func decodePress(payload []byte) Event {
 		Channel struct{ ID string } `json:"channel"`
 		Message wireMessage         `json:"message"`
 		Actions []struct {
-			ID    string `json:"action_id"`
 			Value string `json:"value"`
 			TS    string `json:"action_ts"`
 		} `json:"actions"`
@@ -146,7 +140,6 @@ func decodePress(payload []byte) Event {
 	press := Press{
 		User: callback.User.ID, Value: action.Value, ActionTS: action.TS, Channel: callback.Channel.ID, TS: callback.Message.TS,
 	}
-	press.Action, _, _ = strings.Cut(action.ID, actionSuffix)
 	if callback.Message.ThreadTS != press.TS {
 		press.ThreadTS = callback.Message.ThreadTS
 	}

@@ -95,7 +95,7 @@ func TestListenReconnects(t *testing.T) {
 	w.FailNext("apps.connections.open", slacktest.Unavailable)
 	events := w.events()
 	wantError(t, next[Disconnected](t, events).Err, ErrTransient)
-	equal(t, next[Connected](t, events).Connections, 1)
+	next[Connected](t, events)
 	for _, interrupt := range []func(){w.DropSockets, w.Disconnect} {
 		w.WaitAcked()
 		interrupt()
@@ -125,7 +125,7 @@ func TestPress(t *testing.T) {
 	w.Press(reporter, asked, "Reject 7")
 	w.Press(reporter, asked, "Reject 7")
 	press := next[Press](t, events)
-	equal(t, []string{press.User, press.Action, press.Value, press.TS}, []string{reporter, "command", "reject 7 <&>", asked.TS})
+	equal(t, []string{press.User, press.Value, press.TS}, []string{reporter, "reject 7 <&>", asked.TS})
 	equal(t, press.Root(), root)
 	equal(t, next[Press](t, events).Key(), press.Key())
 	if next[Press](t, events).Key() == press.Key() {

@@ -19,6 +19,12 @@ type Ref struct {
 // String returns "channel:ts".
 func (r Ref) String() string { return r.Channel + ":" + r.TS }
 
+// ParseRef undoes String.
+func ParseRef(s string) Ref {
+	channel, ts, _ := strings.Cut(s, ":")
+	return Ref{channel, ts}
+}
+
 // A Message is something that a person or a bot wrote. All its text is untrusted.
 type Message struct {
 	Channel  string `json:"channel"`
@@ -65,7 +71,6 @@ type File struct {
 // [Client.Listen].
 type Press struct {
 	User     string `json:"user"`
-	Action   string `json:"action"`
 	Value    string `json:"value"`
 	Channel  string `json:"channel"`
 	TS       string `json:"ts"`                  // of the message that holds the button

@@ -33,15 +33,13 @@ type Polled struct {
 	Messages []Message
 	// Cursors are for the next poll. Store them with the messages or after them, never before.
 	Cursors Cursors
-	// Gone are the threads just found to be deleted. They cost no more calls, even if they stay in the Watch.
-	Gone []Ref
 }
 
 // Poll finds the messages sent since the given cursors, however long ago that was. A channel with no cursor yet is
 // followed from now on. Run one poll at a time.
 //
 // Each channel costs a call. Threads share 15, though one that has been started is read to its end: lively ones are
-// read on every poll, quiet ones down to once an hour, and those silent for 14 days not at all.
+// read on every poll, quiet ones down to once an hour, and those deleted or silent for 14 days not at all.
 //
 // The result is valid even with an error, which lists what could not be read; a later poll makes up for that.
 func (c *Client) Poll(ctx context.Context, watch Watch, cursors Cursors) (Polled, error) {
@@ -88,9 +86,6 @@ func (c *Client) pollThread(ctx context.Context, p *Polled, self Identity, root 
 		return calls, err
 	case errors.Is(err, ErrGone):
 		at, err = threadCursor{cursor: cursor{Start: at.from()}, Missing: began}, nil
-		if at.gone(root) {
-			p.Gone = append(p.Gone, root)
-		}
 	default: // a thread that the bot may not read takes its turns, and dies, like a silent one
 		next, fresh := at.advance(messages(found, root.Channel, self), began)
 		at, p.Messages = threadCursor{cursor: next, Read: began}, append(p.Messages, fresh...)

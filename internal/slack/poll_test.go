@@ -74,12 +74,10 @@ func TestADeletedThreadStopsCostingCalls(t *testing.T) {
 	root := w.say("root")
 	watch := Watch{Threads: []Watched{{Root: refOf(root)}}}
 	w.Delete(root)
-	var gone []Ref
 	for range 20 {
-		gone = append(gone, must(w.tryPoll(watch))(t).Gone...)
+		must(w.tryPoll(watch))(t)
 		w.Advance(10 * time.Second)
 	}
-	equal(t, gone, []Ref{refOf(root)})
 	equal(t, w.Calls("conversations.replies"), 2) // once while it could have been lag, and once to be sure
 	w.poll(Watch{})
 	equal(t, w.cursors, Cursors{})

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"casework/internal/cases"
 )
@@ -13,6 +14,14 @@ type Dossier struct {
 	Story   []cases.Notice     `json:"story"`
 	Charges []Charge           `json:"charges"`
 	Terms   map[string]float64 `json:"terms"`
+	// Receipts keep what the case has had on one machine from counting again on the next.
+	Receipts []Receipt `json:"receipts,omitempty"`
+}
+
+// A Receipt is the key of an event that a case has taken.
+type Receipt struct {
+	Key string `json:"key"`
+	At  int64  `json:"at"` // in Unix milliseconds
 }
 
 // Dossier returns a case's dossier.
@@ -25,6 +34,11 @@ func (s *Store) Dossier(ctx context.Context, id string) (d Dossier, err error) {
 	}
 	d.Story = d.Story[:min(len(d.Story), d.Case.Notices)] // the case may have moved on meanwhile
 	if d.Charges, err = s.Charges(ctx, id); err != nil {
+		return d, err
+	}
+	d.Receipts, err = collect(ctx, s.read, func(rows *sql.Rows, r *Receipt) error { return rows.Scan(&r.Key, &r.At) },
+		`SELECT key, at FROM inbox WHERE case_id = $1 ORDER BY key`, id)
+	if err != nil {
 		return d, err
 	}
 	d.Terms = map[string]float64{}
@@ -52,6 +66,11 @@ func (tx Tx) File(ctx context.Context, d Dossier) error {
 	for _, charge := range d.Charges {
 		charge.Case = id
 		if err := tx.spend(ctx, charge); err != nil {
+			return err
+		}
+	}
+	for _, r := range d.Receipts {
+		if _, err := tx.receive(ctx, r.Key, id, "Receipt", "{}", time.UnixMilli(r.At)); err != nil {
 			return err
 		}
 	}

@@ -33,6 +33,9 @@ func (s *Store) Received(ctx context.Context, key string) (string, error) {
 	return ids[0], err
 }
 
+// KeysLast is how long keys are kept, however short the retention, so that nothing counts twice.
+const KeysLast = 30 * 24 * time.Hour
+
 // Forget drops the keys of the events and signals that were handled before a time. No service repeats itself that late.
 func (s *Store) Forget(ctx context.Context, before time.Time) error {
 	return s.Tx(ctx, func(tx Tx) error {

@@ -56,6 +56,12 @@ func (s *Store) Attempted(ctx context.Context, key string, state SignalState, du
 	return err
 }
 
+// DropSignal deletes a signal with its key, so that it counts as new if it comes again.
+func (s *Store) DropSignal(ctx context.Context, key string) error {
+	_, err := s.write.ExecContext(ctx, `DELETE FROM signals WHERE key = $1`, key)
+	return err
+}
+
 // Release opens the held signals again.
 func (s *Store) Release(ctx context.Context) error {
 	_, err := s.write.ExecContext(ctx, `UPDATE signals SET state = 'open', attempts = 0 WHERE state = 'held' AND state <> 'done'`)

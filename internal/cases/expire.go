@@ -1,0 +1,26 @@
+package cases
+
+import "time"
+
+// Expired means that a case which ended before a time loses its ledger, runs and conversations.
+type Expired struct{ Before time.Time }
+
+func (e Expired) apply(m *move) error {
+	if !m.State.Ended() || m.Busy() || m.Updated.After(e.Before) {
+		return ErrStale
+	}
+	m.Talk.Conversation = ""
+	if m.Investigation != nil {
+		m.Investigation.Conversation = ""
+	}
+	if m.Fix == nil {
+		return nil
+	}
+	m.Fix.Planning.Conversation = ""
+	for _, change := range m.Fix.Changes {
+		if change.Conversation = ""; change.Duty != nil && change.Duty.Draft != nil {
+			change.Duty.Draft.Conversation = ""
+		}
+	}
+	return nil
+}

@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE INDEX inbox_case ON inbox (case_id);
