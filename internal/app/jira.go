@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ const issueBytes = 500_000
 // only one of a project's that it mentions.
 func (a *App) readJira(ctx context.Context, r *Request) (remarks []string, err error) {
 	key, err := jira.ParseKey(r.Text)
-	whole := err == nil
+	whole := err == nil && !a.leadsElsewhere(r.Text)
 	if !whole {
 		keys := slices.DeleteFunc(jira.FindKeys(r.Text), func(key string) bool { return a.Config.Claimant(key, "") == "" })
 		if len(keys) == 0 {
@@ -47,6 +48,21 @@ func (a *App) readJira(ctx context.Context, r *Request) (remarks []string, err e
 	}
 	r.Origin.Jira = issue.Key
 	return nil, nil
+}
+
+// leadsElsewhere reports whether text is a link to something other than Jira, such as a status page's /incidents/inc-42.
+func (a *App) leadsElsewhere(text string) bool {
+	link, err := url.Parse(strings.TrimSpace(text))
+	switch {
+	case err != nil || link.Host == "":
+		return false
+	case a.Jira == nil:
+		return !strings.Contains(link.Path, "/browse/")
+	}
+	return !slices.ContainsFunc([]string{a.Config.Jira.URL, a.Config.Jira.Site}, func(site string) bool {
+		u, err := url.Parse(site)
+		return err == nil && strings.EqualFold(u.Hostname(), link.Hostname())
+	})
 }
 
 func issueText(issue jira.Issue) string {

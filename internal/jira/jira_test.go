@@ -143,6 +143,16 @@ func TestACommentStaysText(t *testing.T) {
 	})
 }
 
+func TestACommentIsKeptFromCustomers(t *testing.T) {
+	onBoth(t, func(t *testing.T, _ *jiratest.Server, c *Client) {
+		_, err := c.Comment(t.Context(), "PAY-1", "The log has it.", "mark")
+		equal(t, err, nil)
+		comments, err := c.comments(t.Context(), "PAY-1")
+		equal(t, err, nil)
+		equal(t, fmt.Sprintf("%s", comments[0].Properties[1:]), `[{sd.public.comment {"internal":true}}]`)
+	})
+}
+
 func TestTransition(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *jiratest.Server, c *Client) {
 		s.FailNext("POST", jiratest.ReplyLost)

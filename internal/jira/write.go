@@ -16,6 +16,9 @@ import (
 // markProperty is the comment property that holds a mark. People do not see it, and an edit leaves it in place.
 const markProperty = "casework"
 
+// internal keeps a comment from the customer, in a Service Management project. A diagnosis quotes code and logs.
+var internal = property{"sd.public.comment", json.RawMessage(`{"internal":true}`)}
+
 type markValue struct {
 	Mark string `json:"mark"`
 }
@@ -64,7 +67,7 @@ func (c *Client) addComment(ctx context.Context, key string, body json.RawMessag
 	comment := struct {
 		Body       json.RawMessage `json:"body"`
 		Properties []property      `json:"properties"`
-	}{body, []property{{markProperty, value}}}
+	}{body, []property{{markProperty, value}, internal}}
 	err = c.call(ctx, http.MethodPost, "issue/"+key+"/comment", comment, &added)
 	return added, failed("comment on "+key, err)
 }
