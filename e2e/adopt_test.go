@@ -176,10 +176,11 @@ func TestAdoptedThreadsLoseNothingAndRepeatNothing(t *testing.T) {
 	d := serve(laptop)
 	c := o.report("Discounts")
 	o.Reply(reporter, c.ticket, "It began on Monday")
+	o.awaitStatus(c, "It began on Monday")
 	o.Reply(onDuty, c.status, "Why?")
 	o.await("the follow-up", under(c.status), saying("Because of the limit."))
-	o.Reply(onDuty, c.status, "oncall status")
-	o.await("the status", under(c.status), saying("Not paused"))
+	o.Reply(onDuty, c.status, "oncall pause")
+	o.await("the pause", under(c.status), saying("aused"))
 	o.awaitPolls(2)
 	d.shutDown()
 
@@ -190,7 +191,7 @@ func TestAdoptedThreadsLoseNothingAndRepeatNothing(t *testing.T) {
 	o.Reply(onDuty, c.status, "cost "+c.id)
 	d = serve(vm)
 	o.await("the new command's answer", under(c.status), saying("in all, for"))
-	equal(t, "answers to the old command", len(o.sent(saying("Not paused"))), 1)
+	w.has(vm.run("oncall", "status").exits(0).stdout, "Not paused")
 
 	// A reply comes to the vm while the laptop has the case.
 	d.awaitSlowly("the vm to push", func() bool {

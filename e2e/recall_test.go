@@ -29,6 +29,11 @@ func TestRecall(t *testing.T) {
 	})
 	past.add("banks-own", "bank", func(c *cases.Case) { c.Title = ticket })
 
+	past.add("by-keyword", "shop", func(c *cases.Case) { c.Title = "Fencepost slip in the tariff boundary" })
+	worded := slate()
+	worded.Keywords = []string{"fencepost", "tariff boundary"}
+	w.on(hypotheses, says(worded))
+
 	search := func(query string) model.Move { return model.Gateway("search_cases", model.Input{"query": query}) }
 	w.on(investigator, plays(
 		reads, search("no rebate at the threshold"), search("gifts earn no loyalty points"), search("limit left out of a comparison"),
@@ -40,7 +45,7 @@ func TestRecall(t *testing.T) {
 	c := w.json(append(investigation, "--project", "shop")...).exits(3).kase()
 
 	round := w.seen(investigator, 1)
-	w.has(round.Prompt, before.ID()+" (a past case whose fix was merged)", before.Cause)
+	w.has(round.Prompt, before.ID()+" (a past case whose fix was merged)", before.Cause, "by-keyword")
 	w.has(round.Results[2].Text, "pricing/rebates.md: Rebate missing at the threshold (from the team's knowledge base)", runbook)
 	w.has(round.Results[3].Text, "wrong-guess (a past case whose analysis an operator REJECTED)", "It was not the cache")
 	w.has(round.Results[4].Text, before.Cause)

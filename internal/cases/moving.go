@@ -1,6 +1,9 @@
 package cases
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Imported brings a case here from another machine. It goes on from where it stood.
 type Imported struct {
@@ -27,13 +30,16 @@ type Sighted struct {
 func (e Sighted) apply(m *move) error {
 	m.become(e.Case)
 	m.work(Elsewhere, "")
-	m.Machine = e.On
+	m.Machine, m.There = e.On, e.Case.State
 	m.tell(News, "%s has the case, which %s there.", e.On, e.Case.State.Spoken())
 	for _, folder := range e.SetAside {
 		m.tell(News, "Work that went on after the case had been adopted is not part of it, and is kept in %s.", folder)
 	}
 	return nil
 }
+
+// StateAnywhere returns the case's state on the machine that has it.
+func (c *Case) StateAnywhere() State { return cmp.Or(c.There, c.State) }
 
 // Addressed means that an operator has written in the case's thread. It changes nothing: it is submitted for the sake of
 // its key, by which a machine that adopts the case knows that the message has been dealt with.

@@ -109,6 +109,7 @@ func (c *Case) Snag() string {
 
 // turnedDown reports whether people said no to the case: to its analysis, or to its merge request.
 func (c *Case) turnedDown() bool {
-	return c.State == Rejected || c.State == Closed && c.Fix != nil &&
+	state := c.StateAnywhere()
+	return state == Rejected || state == Closed && c.Fix != nil &&
 		slices.ContainsFunc(c.Fix.Changes, func(change *Change) bool { return change.MR != nil && change.MR.State == forge.Closed })
 }

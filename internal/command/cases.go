@@ -35,7 +35,7 @@ var reject = Command{
 	Name: "reject", Args: "<case> [why…]",
 	Short: "Say no to what a case proposes",
 	Run: onCase(func(ctx context.Context, a *app.App, c *cases.Case, call Call) error {
-		return a.Engine.Submit(ctx, call.Key, c.ID, cases.Rejection{By: call.By, Why: secret.Scrub(call.rest(1))})
+		return conclude(ctx, a, call, c.ID, cases.Rejection{By: call.By, Why: secret.Scrub(call.rest(1))})
 	}),
 }
 
@@ -92,6 +92,25 @@ var closeCase = Command{
 	Name: "close-case", Args: "<case> [outcome…]",
 	Short: "End a case, record how it turned out, and learn from it",
 	Run: onCase(func(ctx context.Context, a *app.App, c *cases.Case, call Call) error {
-		return a.Engine.Submit(ctx, call.Key, c.ID, cases.Closing{By: call.By, Outcome: secret.Scrub(call.rest(1))})
+		return conclude(ctx, a, call, c.ID, cases.Closing{By: call.By, Outcome: secret.Scrub(call.rest(1))})
 	}),
+}
+
+// conclude submits an event that says how a case turned out, and lets recall find the case by those words.
+func conclude(ctx context.Context, a *app.App, call Call, id string, event cases.Event) error {
+	if err := a.Engine.Submit(ctx, call.Key, id, event); err != nil {
+		return err
+	}
+	c, err := a.Store.Case(ctx, id)
+	if err != nil || c.Outcome == "" || c.Investigation == nil {
+		return err
+	}
+	if err := a.Engine.FetchFiles(ctx, id); err != nil {
+		return err
+	}
+	t, err := ticket.Load(a.Home.Case(id))
+	if err != nil {
+		return err
+	}
+	return a.Recall.Remember(ctx, c, t.Text)
 }

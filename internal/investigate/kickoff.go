@@ -19,7 +19,8 @@ import (
 	"casework/internal/workspace"
 )
 
-// Kickoff locks the hypotheses and, meanwhile, recalls past cases, pins the repositories and takes the snapshot.
+// Kickoff locks the hypotheses and recalls past cases by their keywords. Meanwhile it pins the repositories, and takes
+// the snapshot.
 func (s *Steps) Kickoff(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	scene, err := s.Workspace.Scene(c)
 	if err != nil {
@@ -30,9 +31,14 @@ func (s *Steps) Kickoff(ctx context.Context, c *cases.Case) (cases.Event, error)
 	shots := make([]string, len(c.Repos)+len(commands))
 
 	group, ctx := errgroup.WithContext(ctx)
+	var leads []prompt.Lead
 	group.Go(func() error {
 		reply, err := s.lockHypotheses(ctx, c, scene)
+		if err != nil {
+			return err
+		}
 		done.Slate, done.Took = reply.Answer, reply.Took
+		leads, err = s.leads(ctx, c, strings.Join(done.Slate.Keywords, ", ")+"\n"+scene.Ticket)
 		return err
 	})
 	for i, r := range c.Repos {
@@ -52,11 +58,6 @@ func (s *Steps) Kickoff(ctx context.Context, c *cases.Case) (cases.Event, error)
 			return nil
 		})
 	}
-	var leads []prompt.Lead
-	group.Go(func() (err error) {
-		leads, err = s.leads(ctx, c, scene.Ticket)
-		return err
-	})
 	s.Workspace.Warm(c.Project)
 	if err := group.Wait(); err != nil {
 		return nil, err

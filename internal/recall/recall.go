@@ -35,16 +35,15 @@ type Match struct {
 
 const (
 	indexedBytes = 4000
-	mostTerms    = 60
 	// A term that more cases have than this tells them apart too little to be worth reading.
 	commonest = 600
 	// leastCover keeps out what shares only a word or two of no importance.
 	leastCover = 0.12
 )
 
-// Remember makes a case's ticket and findings searchable, in place of any earlier ones.
+// Remember makes a case's ticket, findings and later corrections searchable, in place of any earlier ones.
 func (x *Index) Remember(ctx context.Context, c *cases.Case, ticket string) error {
-	parts := []string{c.Title, text.Clip(ticket, indexedBytes)}
+	parts := []string{c.Title, text.Clip(ticket, indexedBytes), text.Clip(c.Talk.Decision, indexedBytes), text.Clip(c.Outcome, indexedBytes)}
 	if r := c.Investigation.Result; r != nil {
 		parts = slices.Concat(parts, []string{r.Report.Summary}, r.Report.ScopeScan.Affected, r.Report.Keywords)
 		for _, node := range r.Report.CausalChain {
@@ -65,7 +64,8 @@ func (x *Index) Search(ctx context.Context, project, query, except string, limit
 	if err != nil {
 		return nil, err
 	}
-	scores, err := x.score(ctx, project, distinct(terms(text.Clip(query, indexedBytes))), entries)
+	sought := slices.Compact(slices.Sorted(slices.Values(terms(text.Clip(query, indexedBytes)))))
+	scores, err := x.score(ctx, project, sought, entries)
 	if err != nil {
 		return nil, err
 	}
@@ -85,15 +85,6 @@ func (x *Index) Search(ctx context.Context, project, query, except string, limit
 		matches = append(matches, match)
 	}
 	return matches, nil
-}
-
-func distinct(all []string) (kept []string) {
-	for _, term := range all {
-		if len(kept) < mostTerms && !slices.Contains(kept, term) {
-			kept = append(kept, term)
-		}
-	}
-	return kept
 }
 
 func (x *Index) score(ctx context.Context, project string, query []string, entries map[string]entry) (map[string]score, error) {
@@ -134,10 +125,12 @@ func (x *Index) score(ctx context.Context, project string, query []string, entri
 }
 
 func standing(c *cases.Case) string {
-	switch {
-	case c.State == cases.Rejected:
+	switch state := c.StateAnywhere(); {
+	case state == cases.Rejected:
 		return "a past case whose analysis an operator REJECTED"
-	case c.State == cases.Merged:
+	case c.Summary().Rejected:
+		return "a past case whose fix was CLOSED without a merge"
+	case state == cases.Merged:
 		return "a past case whose fix was merged"
 	case c.Fix != nil:
 		return "a past case whose analysis an operator approved"
@@ -148,7 +141,7 @@ func standing(c *cases.Case) string {
 
 // Account tells a case in a few lines: its ticket, its conclusion, and how it turned out.
 func Account(c *cases.Case) string {
-	lines := []string{fmt.Sprintf("%s (%s; it %s)", c.Title, c.Created.Format("2006-01-02"), c.State.Spoken())}
+	lines := []string{fmt.Sprintf("%s (%s; it %s)", c.Title, c.Created.Format("2006-01-02"), c.StateAnywhere().Spoken())}
 	if inv := c.Investigation; inv != nil && inv.Result != nil {
 		lines = append(lines, fmt.Sprintf("Conclusion, at %d%%: %s", inv.Result.Confidence, inv.Result.Report.Summary))
 	}

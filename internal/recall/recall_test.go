@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"casework/internal/cases"
+	"casework/internal/forge"
 	"casework/internal/recall"
 	"casework/internal/recall/recalltest"
+	"casework/internal/shepherd"
 	"casework/internal/store"
 	"casework/internal/testkit/gittest"
 	"casework/internal/testkit/pgtest"
@@ -70,6 +72,26 @@ func TestRewordedTickets(t *testing.T) {
 	})
 }
 
+// The synonyms were chosen with the incidents in view, so only the figures without them are a measurement.
+func TestWhatKeywordsGain(t *testing.T) {
+	recall.WithoutSynonyms(t)
+	x := open(t, filepath.Join(t.TempDir(), "casework.db"), "")
+	recalltest.Fill(t, x.Store, "shop", 300)
+	found := func(query func(i int) string) (n int) {
+		for i, in := range recalltest.Incidents {
+			if names, _ := search(t, x, "shop", query(i)+"\n"+in.Repeat); slices.Contains(names, in.ID()) {
+				n++
+			}
+		}
+		return n
+	}
+	without, with := found(func(int) string { return "" }), found(func(i int) string { return keywords[i] })
+	t.Logf("of %d repeats, %d have their case among the first three, and with keywords %d", len(keywords), without, with)
+	if with <= without {
+		t.Error("keywords gain nothing")
+	}
+}
+
 func TestPastCases(t *testing.T) {
 	pgtest.Both(t, func(t *testing.T, database string) {
 		x := open(t, database, "")
@@ -91,6 +113,26 @@ func TestPastCases(t *testing.T) {
 		}
 		if m := finds(t, x, "shop", "合計金額がおかしい", "tokyo")[0]; !strings.Contains(m.Text, "tax rate") {
 			t.Errorf("a corrected case is shown as %+v", m)
+		}
+		finds(t, x, "shop", "tax rate", "tokyo")
+		var preamble strings.Builder
+		for i := range 100 {
+			fmt.Fprintf(&preamble, "word%d ", i)
+		}
+		finds(t, x, "shop", preamble.String()+"NullPointerException in parseCouponCode", "guess")
+
+		closed := &cases.Fix{Changes: []*cases.Change{{MR: &shepherd.Record{Ref: forge.Ref{State: forge.Closed}}}}}
+		for state, want := range map[cases.State]string{cases.Closed: "CLOSED", cases.Rejected: "REJECTED", cases.Merged: "merged"} {
+			put("away", "post", "Parcels vanish", func(c *cases.Case) {
+				there := *c
+				there.State, there.Fix = state, closed
+				if _, err := cases.Next(c, cases.Sighted{Case: there, On: "vm"}, cases.Env{}); err != nil {
+					t.Fatal(err)
+				}
+			})
+			if m := finds(t, x, "post", "parcels vanish", "away")[0]; !strings.Contains(m.Standing, want) {
+				t.Errorf("a case that is %s on another machine is %s", state, m.Standing)
+			}
 		}
 		for _, query := range []string{"", "the of and", "'; DROP TABLE terms; -- %\x00\xff", "the printer is on fire"} {
 			finds(t, x, "shop", query)
@@ -130,7 +172,7 @@ func TestKnowledgeBase(t *testing.T) {
 	}
 }
 
-// BenchmarkSearch asks with a short ticket, and with a long one that has as many terms as a search uses.
+// BenchmarkSearch asks with a short ticket, and with a long one that has hundreds of terms.
 func BenchmarkSearch(b *testing.B) {
 	var long strings.Builder
 	for _, in := range recalltest.Incidents {

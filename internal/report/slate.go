@@ -16,6 +16,7 @@ const (
 type Slate struct {
 	Hypotheses []Candidate `json:"hypothesis_slate" jsonschema:"At least 6 explanations, each with a different cause."`
 	Criteria   []string    `json:"criteria" jsonschema:"4 or 5 tests that will decide among the explanations."`
+	Keywords   []string    `json:"keywords,omitempty" jsonschema:"Up to 10 other words and phrases in which this problem might have been reported before."`
 }
 
 // A Candidate is one explanation on the slate.
