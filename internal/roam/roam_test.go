@@ -216,3 +216,14 @@ func TestWhatRetentionRemovesGoesFromTheMirrorToo(t *testing.T) {
 		t.Error("the run stays in the mirror")
 	}
 }
+
+func TestAMessageThatChangedNothingIsKnownOnTheOtherMachine(t *testing.T) {
+	remote := newRemote(t)
+	laptop, vm := newMachine(t, "laptop", remote).open(), newMachine(t, "vm", remote)
+	laptop.check(laptop.Submit(laptop.ctx, "order/1", id, cases.Addressed{}))
+	laptop.sync(Outcome{Pushed: 1})
+	vm.adopt()
+	if got, err := vm.Store.Received(vm.ctx, "order/1"); got != id {
+		t.Errorf("it went to %q, %v", got, err)
+	}
+}
