@@ -1,8 +1,8 @@
 package cases
 
 import (
+	"cmp"
 	"fmt"
-	"time"
 )
 
 // Imported brings a case here from another machine. It goes on from where it stood.
@@ -30,13 +30,22 @@ type Sighted struct {
 func (e Sighted) apply(m *move) error {
 	m.become(e.Case)
 	m.work(Elsewhere, "")
-	m.Machine = e.On
+	m.Machine, m.There = e.On, e.Case.State
 	m.tell(News, "%s has the case, which %s there.", e.On, e.Case.State.Spoken())
 	for _, folder := range e.SetAside {
 		m.tell(News, "Work that went on after the case had been adopted is not part of it, and is kept in %s.", folder)
 	}
 	return nil
 }
+
+// StateAnywhere returns the case's state on the machine that has it.
+func (c *Case) StateAnywhere() State { return cmp.Or(c.There, c.State) }
+
+// Addressed means that an operator has written in the case's thread. It changes nothing: it is submitted for the sake of
+// its key, by which a machine that adopts the case knows that the message has been dealt with.
+type Addressed struct{}
+
+func (Addressed) apply(*move) error { return nil }
 
 // become takes on another machine's version of the case. No step number is used twice on either machine.
 func (m *move) become(other Case) {
@@ -53,32 +62,4 @@ func (c *Case) away(event Event) error {
 		return ErrStale
 	}
 	return fmt.Errorf("the case is on %s; `casework adopt %s` brings it here", c.Machine, c.ID)
-}
-
-// Ended reports whether a case in this state does nothing more unless an operator takes it up again.
-func (s State) Ended() bool {
-	return s == Answered || s == Fixed || s == Merged || s == Closed || s == Rejected || s == Cancelled
-}
-
-// Expired means that a case which ended before a time loses its ledger, runs and conversations.
-type Expired struct{ Before time.Time }
-
-func (e Expired) apply(m *move) error {
-	if !m.State.Ended() || m.Busy() || m.Updated.After(e.Before) {
-		return ErrStale
-	}
-	m.Talk.Conversation = ""
-	if m.Investigation != nil {
-		m.Investigation.Conversation = ""
-	}
-	if m.Fix == nil {
-		return nil
-	}
-	m.Fix.Planning.Conversation = ""
-	for _, change := range m.Fix.Changes {
-		if change.Conversation = ""; change.Duty != nil && change.Duty.Draft != nil {
-			change.Duty.Draft.Conversation = ""
-		}
-	}
-	return nil
 }
