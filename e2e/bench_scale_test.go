@@ -55,36 +55,57 @@ func benchMemory(w *world, table *figures) {
 	table.add("its growth from case 100", "< 10%", late < 1.1*early, "%.0f%%", 100*(late/early-1))
 }
 
+// A crowd fills a home with copies of its first case, each under a ticket of its own.
+type crowd struct {
+	w     *world
+	app   *app.App
+	first string
+	words *rand.Zipf
+	size  int
+
+	last       *cases.Case
+	lastTicket string
+}
+
+func (w *world) newCrowd() *crowd {
+	c := &crowd{w: w, first: w.investigate().exits(0).kase().ID, app: w.inside(), size: 1}
+	// Words as skewed as real ones: a few are in most tickets, and most are in few.
+	c.words = rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 2, 30_000)
+	var err error
+	c.last, err = c.app.Store.Case(w.t.Context(), c.first)
+	w.check(err)
+	return c
+}
+
+func (c *crowd) text(words int) string {
+	var b strings.Builder
+	for range words {
+		fmt.Fprintf(&b, "w%d ", c.words.Uint64())
+	}
+	return b.String()
+}
+
+func (c *crowd) grow(size int) {
+	ctx := c.w.t.Context()
+	for ; c.size < size; c.size++ {
+		c.last.ID, c.last.Created, c.lastTicket = fmt.Sprint("case-", c.size), c.last.Created.Add(-time.Minute), c.text(80)
+		c.w.check(c.app.Store.Tx(ctx, func(tx store.Tx) error { return tx.Save(ctx, c.last) }))
+		c.w.check(c.app.Recall.Remember(ctx, c.last, c.lastTicket))
+	}
+}
+
 func benchManyCases(w *world, table *figures) {
 	w.useStandIn(0)
-	first := w.investigate().exits(0).kase()
-	a := w.inside()
-	c, err := a.Store.Case(w.t.Context(), first.ID)
-	w.check(err)
-	// Words as skewed as real ones: a few are in most tickets, and most are in few.
-	words := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 2, 30_000)
-	text := func(n int) string {
-		var b strings.Builder
-		for range n {
-			fmt.Fprintf(&b, "w%d ", words.Uint64())
-		}
-		return b.String()
-	}
-	have, last, took := 1, "", map[string][]time.Duration{}
+	many, took := w.newCrowd(), map[string][]time.Duration{}
 	for _, size := range []int{1000, 10_000} {
-		for ; have < size; have++ {
-			c.ID, c.Created = fmt.Sprint("case-", have), c.Created.Add(time.Minute)
-			w.check(a.Store.Tx(w.t.Context(), func(tx store.Tx) error { return tx.Save(w.t.Context(), c) }))
-			last = text(80)
-			w.check(a.Recall.Remember(w.t.Context(), c, last))
-		}
+		many.grow(size)
 		for name, measure := range map[string]func(){
 			"list":        func() { w.quickly("list") },
 			"list --json": func() { w.quickly("list", "--json") },
-			"show":        func() { w.quickly("show", first.ID[:10]) },
+			"show":        func() { w.quickly("show", many.first[:10]) },
 			"recall": func() {
-				matches, err := a.Recall.Search(w.t.Context(), "", last[:len(last)/2]+text(20), "", 3)
-				equal(w.t, "recall found the case", err == nil && len(matches) > 0 && matches[0].Name == c.ID, true)
+				matches, err := many.app.Recall.Search(w.t.Context(), "", many.lastTicket[:len(many.lastTicket)/2]+many.text(20), "", 3)
+				equal(w.t, "recall found the case", err == nil && len(matches) > 0 && matches[0].Name == many.last.ID, true)
 			},
 		} {
 			took[name] = append(took[name], median(7, measure))
@@ -116,27 +137,4 @@ func benchCluster(w *world, table *figures) {
 	together := timed(func() { w.openMany(a, 3*each, request, cases.AwaitingApproval) })
 	ratio := 3 * alone.Seconds() / together.Seconds()
 	table.add("cases an hour, 3 nodes against 1", "≥ 2.7x", ratio >= 2.7, "%.2fx (%.0f against %.0f)", ratio, 3*each/together.Hours(), each/alone.Hours())
-}
-
-// benchCommands times the other commands, which have no targets, with an agent that takes no time.
-func benchCommands(w *world, table *figures) {
-	w.useStandIn(0)
-	var log strings.Builder
-	for n := 0; log.Len() < 90e6; n++ {
-		log.WriteString(logLine(0, n) + "\n")
-	}
-	w.write("large.log", log.String())
-	note := func(name string, took time.Duration) { table.add(name, "", true, "%s", took.Round(time.Millisecond)) }
-	note("version", median(5, func() { w.quickly("version") }))
-	note("investigate", median(5, func() { w.quickly(investigation...) }))
-	note("investigate, 90 MB attached", median(3, func() { w.quickly(append(investigation, "--attach", "large.log")...) }))
-	waiting := w.cases()
-	note("approve, to a proven branch", median(5, func() {
-		w.quickly("approve", waiting[0].ID)
-		waiting = waiting[1:]
-	}))
-	fixed := w.cases()[0].ID
-	for _, args := range [][]string{{"report", fixed}, {"replay", fixed}, {"cost"}, {"stats"}} {
-		note(args[0], median(5, func() { w.quickly(args...) }))
-	}
 }

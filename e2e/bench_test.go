@@ -23,7 +23,7 @@ func BenchmarkTargets(b *testing.B) {
 	}{
 		{"rounds", benchRounds}, {"ledger", benchLedger}, {"start", benchStart}, {"webhook", benchWebhook},
 		{"polling", benchPolling}, {"calls", benchCalls}, {"memory", benchMemory}, {"many", benchManyCases},
-		{"large", benchLargeRepository}, {"cluster", benchCluster}, {"commands", benchCommands},
+		{"large", benchLargeRepository}, {"cluster", benchCluster}, {"commands", benchCommands}, {"slack", benchSlack},
 	} {
 		b.Run(part.name, func(b *testing.B) {
 			w := newWorld(b)
