@@ -48,9 +48,9 @@ type CheckedUp struct{ Checkup report.Checkup }
 func (e CheckedUp) apply(m *move) error {
 	m.Watch.CheckupAt, m.Talk.Draft, m.Learning.Active = time.Time{}, e.Checkup.DraftResponse, m.Now
 	switch e.Checkup.Gone {
-	case "yes":
+	case report.GoneYes:
 		m.tell(News, "After the merge, the problem is gone. %s", e.Checkup.Summary)
-	case "no":
+	case report.GoneNo:
 		m.tell(Trouble, "After the merge, the problem is still there. %s", e.Checkup.Summary)
 	default:
 		m.tell(News, "After the merge, casework could not tell whether the problem is gone. %s", e.Checkup.Summary)

@@ -50,7 +50,7 @@ func (s *Steps) site(ctx context.Context, c *cases.Case, name string) (*site, er
 	}
 	bench := &proof.Bench{
 		Sandbox: s.Sandbox, Clone: repo.Clone, Repo: repo.Settings, Cache: repo.Cache, Timeout: s.Config.Implementation.CommandTime,
-		Progress: func(run proof.Run, _ bool) { s.Doing(c, stages[run.Stage]+": "+run.Command) },
+		Progress: func(stage proof.Stage, command string) { s.Doing(c, stages[stage]+": "+command) },
 	}
 	return &site{repo, bench, s.Home.Path("work", c.ID, name)}, s.Workspace.Restore(ctx, c, repo, c.Fix.Change(name).Commits()...)
 }

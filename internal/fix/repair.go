@@ -47,9 +47,9 @@ func (s *Steps) Reproduce(ctx context.Context, c *cases.Case) (cases.Event, erro
 		if slices.ContainsFunc(mr.CI.Failed, func(j forge.Job) bool { return j.ID == job.ID }) {
 			err = site.Forge.Rerun(ctx, job)
 		}
-		if _, refused := errors.AsType[*forge.RefusedError](err); err == nil {
+		if err == nil {
 			done.Rerun = append(done.Rerun, job.ID)
-		} else if !refused {
+		} else if !forge.Refused(err) {
 			return nil, site.Trouble(err)
 		}
 		err = nil
@@ -113,7 +113,7 @@ func jobLogs(ctx context.Context, site *site, jobs []forge.Job) ([]prompt.JobLog
 		group.Go(func() error {
 			logs[i] = prompt.JobLog{Job: jobs[i].Name, Text: "(The forge has no log for it.) " + jobs[i].Summary}
 			log, err := site.Forge.JobLog(ctx, jobs[i])
-			if _, refused := errors.AsType[*forge.RefusedError](err); refused || errors.Is(err, forge.ErrNotFound) {
+			if forge.Hidden(err) {
 				return nil
 			} else if err != nil {
 				return site.Trouble(err)
@@ -146,7 +146,7 @@ func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		}
 		err := site.Forge.Reply(ctx, mr.Number, request.Discussion, replyText(reply, change.Pushed)+"\n\n"+forge.Mark(request.ID))
 		// A discussion that has been deleted or locked takes no answer.
-		if _, refused := errors.AsType[*forge.RefusedError](err); err != nil && !refused && !errors.Is(err, forge.ErrNotFound) {
+		if err != nil && !forge.Hidden(err) {
 			return nil, site.Trouble(err)
 		}
 	}

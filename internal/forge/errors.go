@@ -25,3 +25,12 @@ func (e *TransientError) Unwrap() error { return e.Err }
 type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return "refused: " + e.Reason }
+
+// Refused reports whether the forge said no.
+func Refused(err error) bool {
+	_, refused := errors.AsType[*RefusedError](err)
+	return refused
+}
+
+// Hidden reports whether err says that the thing is not there for this token, which asking again will not change.
+func Hidden(err error) bool { return errors.Is(err, ErrNotFound) || Refused(err) }

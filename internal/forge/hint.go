@@ -2,9 +2,7 @@ package forge
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,25 +11,18 @@ import (
 // A Hint is all that casework takes from a webhook: where to look again. Events differ in what they name (a commit
 // status names only its commit), so an MR is concerned if its number, its branch, its target or its head matches.
 type Hint struct {
-	Delivery string `json:"delivery"` // the same on a redelivery
-	Repo     string `json:"repo"`     // the path, in the forge's own capitals
-	MR       int    `json:"mr,omitempty"`
-	Branch   string `json:"branch,omitempty"`
-	Commit   string `json:"commit,omitempty"`
+	Repo   string `json:"repo"` // the path, in the forge's own capitals
+	MR     int    `json:"mr,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit,omitempty"`
 }
 
 // readHint reports false for an event that gives no reason to look.
 func readHint(kind Kind, h http.Header, body []byte) (hint Hint, ok bool, err error) {
 	if kind == GitLab {
 		hint, err = gitLabHint(h.Get("X-Gitlab-Event"), body)
-		// X-Gitlab-Event-UUID will not do: distinct events can share it.
-		hint.Delivery = cmp.Or(h.Get("Webhook-Id"), h.Get("Idempotency-Key"))
 	} else {
 		hint, err = gitHubHint(cmp.Or(h.Get("X-Gitea-Event"), h.Get("X-GitHub-Event")), unwrapForm(h, body))
-		hint.Delivery = cmp.Or(h.Get("X-Gitea-Delivery"), h.Get("X-GitHub-Delivery"))
-	}
-	if hint.Delivery == "" {
-		hint.Delivery = fmt.Sprintf("%x", sha256.Sum256(body))
 	}
 	if strings.Trim(hint.Commit, "0") == "" { // a deleted branch
 		hint.Commit = ""

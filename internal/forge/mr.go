@@ -31,23 +31,11 @@ type MR struct {
 
 	// The rest is read only while the MR is open.
 
-	Conflicts Conflicts `json:"conflicts,omitempty"`
 	// Approved means that someone with write access approves, and nobody with it still asks for changes.
 	Approved    bool         `json:"approved,omitempty"`
 	CI          CI           `json:"ci,omitzero"` // of Head alone
 	Discussions []Discussion `json:"discussions,omitempty"`
 }
-
-// Conflicts says whether an MR conflicts with its target.
-type Conflicts string
-
-// Forges work conflicts out in the background, so ConflictsUnknown is usual just after a push. On Gitea it also
-// lasts for as long as a draft is behind its target.
-const (
-	ConflictsUnknown Conflicts = "unknown"
-	ConflictsYes     Conflicts = "yes"
-	ConflictsNo      Conflicts = "no"
-)
 
 // CIState sums up the jobs of one commit.
 type CIState string

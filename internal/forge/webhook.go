@@ -26,11 +26,6 @@ const (
 // dropped. With an empty secret, no delivery is genuine.
 func Webhook(kind Kind, secret string, store func(context.Context, Hint) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodPost {
-			w.Header().Set("Allow", http.MethodPost)
-			http.Error(w, "webhooks are sent with POST", http.StatusMethodNotAllowed)
-			return
-		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxWebhookBytes))
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			http.Error(w, "the body is over 25 MB", http.StatusRequestEntityTooLarge)

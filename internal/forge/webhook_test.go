@@ -22,10 +22,10 @@ func TestWebhook(t *testing.T) {
 		note    = `{"project":{"path_with_namespace":"a/b"},"object_attributes":{"iid":3},"issue":{"iid":3}}`
 	)
 	gitHub := func(event, secret, body string) headers {
-		return headers{"X-GitHub-Event": event, "X-GitHub-Delivery": "d", "X-Hub-Signature-256": fmt.Sprintf("sha256=%x", sign([]byte(secret), "", []byte(body)))}
+		return headers{"X-GitHub-Event": event, "X-Hub-Signature-256": fmt.Sprintf("sha256=%x", sign([]byte(secret), "", []byte(body)))}
 	}
 	gitLab := func(event, token string) headers {
-		return headers{"X-Gitlab-Event": event, "Idempotency-Key": "d", "X-Gitlab-Token": token}
+		return headers{"X-Gitlab-Event": event, "X-Gitlab-Token": token}
 	}
 	signed := func(key string, age time.Duration) headers {
 		at := strconv.FormatInt(time.Now().Add(-age).Unix(), 10)
@@ -35,7 +35,7 @@ func TestWebhook(t *testing.T) {
 	form := "payload=" + url.QueryEscape(comment)
 	formHeaders := gitHub("issue_comment", "s", form)
 	formHeaders["Content-Type"] = "application/x-www-form-urlencoded"
-	onMR, onJob := Hint{Delivery: "d", Repo: "a/b", MR: 7}, Hint{Delivery: "d", Repo: "a/b", Branch: "fix", Commit: "abc"}
+	onMR, onJob := Hint{Repo: "a/b", MR: 7}, Hint{Repo: "a/b", Branch: "fix", Commit: "abc"}
 
 	for name, c := range map[string]struct {
 		kind    Kind

@@ -115,7 +115,7 @@ func (r runner) output(ctx context.Context, args ...string) (string, error) {
 	}
 	err := proc.Run(cmd, 2*time.Second)
 	out := stdout.text.String()
-	var exit *exec.ExitError
+	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
 		return out, nil
@@ -123,7 +123,7 @@ func (r runner) output(ctx context.Context, args ...string) (string, error) {
 		return "", fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	case stdout.full:
 		return strings.ToValidUTF8(out, "") + "\n[cut short: the rest is too long to show]\n", nil
-	case errors.As(err, &exit):
+	case exited:
 		return out, &exitError{args[0], exit.ExitCode(), secret.Scrub(strings.TrimSpace(stderr.String()))}
 	}
 	return "", fmt.Errorf("git %s: %w", args[0], err)
@@ -179,14 +179,14 @@ func (e *exitError) Error() string {
 
 // saidNo reports whether err is exit status 1, with which many commands answer a question.
 func saidNo(err error) bool {
-	var exit *exitError
-	return errors.As(err, &exit) && exit.code == 1
+	exit, ok := errors.AsType[*exitError](err)
+	return ok && exit.code == 1
 }
 
 // said reports whether err is git's own, and holds one of the phrases, which are in lower case.
 func said(err error, phrases ...string) bool {
-	var exit *exitError
-	return errors.As(err, &exit) && slices.ContainsFunc(phrases, func(p string) bool {
+	exit, ok := errors.AsType[*exitError](err)
+	return ok && slices.ContainsFunc(phrases, func(p string) bool {
 		return strings.Contains(strings.ToLower(exit.stderr), p)
 	})
 }

@@ -33,8 +33,8 @@ type Bench struct {
 	Repo    config.Repo
 	Cache   string        // a folder for this repository alone; deleting it only costs time
 	Timeout time.Duration // for one command
-	// Progress, if set, is called as each Run starts, with only its Stage and Command, and again when it has ended.
-	Progress func(run Run, ended bool)
+	// Progress, if set, is called as each Run starts.
+	Progress func(stage Stage, command string)
 }
 
 // Prepare makes dir a worktree at commit, with its dependencies, and discards edits that were not committed.
@@ -185,18 +185,14 @@ func (b *Bench) offlineJob(dir, command, layer string) sandbox.Job {
 }
 
 func (b *Bench) run(ctx context.Context, stage Stage, job sandbox.Job) (*Run, error) {
-	progress := b.Progress
-	if progress == nil {
-		progress = func(Run, bool) {}
+	if b.Progress != nil {
+		b.Progress(stage, job.Command)
 	}
-	progress(Run{Stage: stage, Command: job.Command}, false)
 	result, err := b.Sandbox.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	run := Run{Stage: stage, Command: job.Command, Result: result}
-	progress(run, true)
-	return &run, nil
+	return &Run{Stage: stage, Command: job.Command, Result: result}, nil
 }
 
 func (b *Bench) folder(name string) string { return filepath.Join(b.Cache, name) }

@@ -52,11 +52,7 @@ func newWorkshop(t *testing.T, base files, repo config.Repo) *workshop {
 	w.Bench = &Bench{
 		Sandbox: sandbox.New(sandbox.Options{Hidden: []string{home}}), Clone: clone, Repo: repo,
 		Cache: filepath.Join(home, "cache"), Timeout: 5 * time.Minute,
-		Progress: func(run Run, ended bool) {
-			if ended {
-				w.stages = append(w.stages, run.Stage)
-			}
-		},
+		Progress: func(stage Stage, _ string) { w.stages = append(w.stages, stage) },
 	}
 	w.base = w.fetch()
 	return w

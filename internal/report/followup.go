@@ -1,9 +1,6 @@
 package report
 
-import (
-	"errors"
-	"fmt"
-)
+import "errors"
 
 // A FollowUp is the agent's reply to an operator, after the case has its result.
 type FollowUp struct {
@@ -32,19 +29,24 @@ func (Consolidation) Validate() error { return nil }
 
 // A Checkup says whether a merged fix has worked.
 type Checkup struct {
-	Gone          string     `json:"problem_gone" jsonschema:"One of yes, no, unknown."`
+	Gone          Gone       `json:"problem_gone"`
 	Summary       string     `json:"summary" jsonschema:"What you checked and what you saw, in two or three sentences."`
 	Evidence      []Evidence `json:"evidence,omitempty" jsonschema:"What shows it. Each quote is checked against what the tools returned."`
 	DraftResponse string     `json:"draft_response" jsonschema:"The message for the reporter, claiming no more than you saw."`
 }
 
 // Validate implements Answer.
-func (c Checkup) Validate() error {
-	if c.Gone != "yes" && c.Gone != "no" && c.Gone != "unknown" {
-		return fmt.Errorf("problem_gone is %q; use yes, no or unknown", c.Gone)
-	}
-	return nil
-}
+func (Checkup) Validate() error { return nil }
+
+// Gone says whether a problem is gone.
+type Gone string
+
+// What a checkup can find.
+const (
+	GoneYes     Gone = "yes"
+	GoneNo      Gone = "no"
+	GoneUnknown Gone = "unknown"
+)
 
 // A Triage says whether a message is a ticket.
 type Triage struct {

@@ -68,6 +68,7 @@ func schemaOf[T Answer]() compiled {
 		reflect.TypeFor[Severity]():     enum(Clean, Minor, Critical),
 		reflect.TypeFor[Mark]():         enum(Pass, Fail),
 		reflect.TypeFor[Decision]():     enum(Approve, Reject),
+		reflect.TypeFor[Gone]():         enum(GoneYes, GoneNo, GoneUnknown),
 
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},
 	}}))

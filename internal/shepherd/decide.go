@@ -63,19 +63,16 @@ func (r *Record) Begin(d Decision) {
 // observe takes in what others did to the MR, and reports whether there is anything left to shepherd.
 func (l *look) observe() bool {
 	if l.State = l.MR.State; l.State != forge.Open {
-		l.Ready = false
 		l.News = append(l.News, map[forge.State]string{
 			forge.Merged: "was merged.", forge.Closed: "was closed without a merge.", forge.Gone: "was deleted.",
 		}[l.State])
 		return false
 	}
 	if l.Branch == "" {
-		l.Ready = false
 		l.once(&l.Trouble, "branch gone", "has lost its branch. casework will not put it back; its commits are kept in its own clone.")
 		return false
 	}
 	if l.MR.Target != l.Into {
-		l.Ready = false
 		l.once(&l.Trouble, "retargeted", "now goes into %s, and casework's change was made for %s. It is left to you.", l.MR.Target, l.Into)
 		return false
 	}
@@ -242,8 +239,7 @@ func (l *look) review(requests []Request) {
 func (l *look) readiness(notesWait bool) {
 	// A repository with no CI is as green as it gets, once CI has had time to show up.
 	green := l.MR.CI.State == forge.CIPassed || l.MR.CI.State == forge.CINone && !l.fresh(l.Now)
-	l.Ready = green && l.MR.Approved && !l.MR.Draft && !l.Conflict && l.Work == Nothing
-	if !l.Ready {
+	if !green || !l.MR.Approved || l.MR.Draft || l.Conflict || l.Work != Nothing {
 		return
 	}
 	what := "is green and approved"

@@ -3,6 +3,7 @@ package shepherd
 import (
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +50,8 @@ func TestLimitsHoldWhateverHappens(t *testing.T) {
 			if (d.Work == FixCI || d.Work == Reproduce) && state != forge.CIFailed {
 				t.Fatalf("%s when CI is %s", d.Work, state)
 			}
-			if s.record.Ready && (state != forge.CIPassed && state != forge.CINone || s.sight.Conflict || !s.sight.MR.Approved) {
+			ready := slices.ContainsFunc(d.News, func(news string) bool { return strings.Contains(news, "ready for you") })
+			if ready && (state != forge.CIPassed && state != forge.CINone || s.sight.Conflict || !s.sight.MR.Approved) {
 				t.Fatalf("ready with %+v", s.sight)
 			}
 			s.record.Begin(d)

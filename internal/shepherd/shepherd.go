@@ -17,8 +17,6 @@ type Record struct {
 	HeadSince time.Time `json:"head_since"`      // or since its CI was last rerun
 	Draft     bool      `json:"draft,omitempty"` // by casework's doing, until CI is green
 	Paused    bool      `json:"paused,omitempty"`
-	// Ready is set while the MR is green and approved.
-	Ready bool `json:"ready,omitempty"`
 	// Waiting is set while only the end of its pipeline is awaited.
 	Waiting bool `json:"waiting,omitempty"`
 	HasCI   bool `json:"has_ci,omitempty"` // some commit of it has had a result
@@ -72,7 +70,7 @@ func (r *Record) NextLook(now time.Time, rhythm config.Serve) time.Time {
 // Moved records a new head.
 func (r *Record) Moved(head string, now time.Time) {
 	r.Overtaken, r.TargetAwaited = 0, time.Time{}
-	r.Head, r.HeadSince, r.Ready, r.GaveUp, r.Rerun = head, now, false, nil, nil
+	r.Head, r.HeadSince, r.GaveUp, r.Rerun = head, now, nil, nil
 }
 
 // GiveUp leaves a piece of work to the operator, for as long as the head stays.

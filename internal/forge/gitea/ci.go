@@ -75,10 +75,10 @@ func actionsPage(address string) string {
 // JobLog never fetches a status's own link, which anyone's CI may have pointed anywhere.
 func (r *repository) JobLog(ctx context.Context, job forge.Job) (io.ReadCloser, error) {
 	id, err := r.actionsJob(ctx, job)
-	if adapter.Refused(err) {
+	if forge.Refused(err) {
 		job.Summary += "\nThere is no log, because this version of Gitea lists workflow runs only to a repository's owners."
 	}
-	if adapter.Hidden(err) {
+	if forge.Hidden(err) {
 		return adapter.Summary(job), nil
 	}
 	if err != nil {
@@ -98,7 +98,7 @@ func (r *repository) actionsJob(ctx context.Context, job forge.Job) (int64, erro
 	if idErr != nil || pageErr != nil {
 		return 0, forge.ErrNotFound
 	}
-	if id, err := r.jobOfRun(ctx, run, page); !adapter.Hidden(err) {
+	if id, err := r.jobOfRun(ctx, run, page); !forge.Hidden(err) {
 		return id, err
 	}
 	runs, err := collect(func(options sdk.ListOptions) ([]*sdk.ActionWorkflowRun, *sdk.Response, error) {

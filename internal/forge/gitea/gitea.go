@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"casework/internal/forge"
 	"casework/internal/forge/internal/adapter"
@@ -28,7 +30,8 @@ type repository struct {
 	site        *adapter.Site
 	owner, name string
 	people      adapter.People
-	suspects    suspects
+	// suspects holds when each pair of head and target commits was first seen not to merge.
+	suspects *lru.Cache[string, time.Time]
 }
 
 // API returns the root of the API of the Gitea at site.
@@ -37,7 +40,8 @@ func API(site *url.URL) *url.URL { return site.JoinPath(apiPath) }
 // New returns the repository at path.
 func New(site *adapter.Site, path string) (forge.Forge, error) {
 	owner, name, _ := strings.Cut(path, "/")
-	return &repository{site: site, owner: owner, name: name}, nil
+	suspects, err := lru.New[string, time.Time](1000)
+	return &repository{site: site, owner: owner, name: name, suspects: suspects}, err
 }
 
 // api returns a client for one operation, because the SDK keeps the context in the client.
@@ -166,7 +170,7 @@ func (r *repository) labels(ctx context.Context) ([]*sdk.Label, error) {
 	shared, err := collect(func(page sdk.ListOptions) ([]*sdk.Label, *sdk.Response, error) {
 		return r.api(ctx).ListOrgLabels(r.owner, sdk.ListOrgLabelsOptions{ListOptions: page})
 	})
-	if adapter.Hidden(err) {
+	if forge.Hidden(err) {
 		return own, nil
 	}
 	return append(own, shared...), err
@@ -211,7 +215,7 @@ func (r *repository) Merge(ctx context.Context, number int, head string) error {
 		if err != nil {
 			return err
 		}
-		if r.conflicts(pull) == forge.ConflictsYes {
+		if r.conflicts(pull) {
 			return &forge.RefusedError{Reason: "it conflicts with its target"}
 		}
 		return &forge.TransientError{Err: errors.New("the forge is still checking for conflicts")}

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"casework/internal/forge"
 	"casework/internal/forge/internal/adapter"
@@ -58,7 +56,6 @@ func (r *repository) Look(ctx context.Context, number int) (forge.MR, error) {
 	if mr.State != forge.Open {
 		return mr, nil
 	}
-	mr.Conflicts = r.conflicts(pull)
 	var comments, reviews []forge.Discussion
 	err = adapter.Together(
 		func() (err error) { mr.CI, err = r.ci(ctx, mr.Head); return err },
@@ -73,32 +70,10 @@ func (r *repository) Look(ctx context.Context, number int) (forge.MR, error) {
 }
 
 // conflicts makes the most of Gitea's one flag, which is also false for a draft, and while it is checking.
-func (r *repository) conflicts(pull *sdk.PullRequest) forge.Conflicts {
-	switch {
-	case pull.Mergeable, pull.MergeBase == pull.Base.Sha:
-		return forge.ConflictsNo
-	case !pull.Draft && r.suspects.age(pull.Head.Sha+pull.Base.Sha) >= checkTime:
-		return forge.ConflictsYes
+func (r *repository) conflicts(pull *sdk.PullRequest) bool {
+	if pull.Mergeable || pull.Draft || pull.MergeBase == pull.Base.Sha {
+		return false
 	}
-	return forge.ConflictsUnknown
-}
-
-// suspects remembers when each pair of head and target commits was first seen not to merge.
-type suspects struct {
-	mu    sync.Mutex
-	since *simplelru.LRU[string, time.Time]
-}
-
-func (s *suspects) age(commits string) time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.since == nil {
-		s.since, _ = simplelru.NewLRU[string, time.Time](1000, nil) // fails only for a size below one
-	}
-	first, ok := s.since.Get(commits)
-	if !ok {
-		first = time.Now()
-		s.since.Add(commits, first)
-	}
-	return time.Since(first)
+	since, seen, _ := r.suspects.PeekOrAdd(pull.Head.Sha+pull.Base.Sha, time.Now())
+	return seen && time.Since(since) >= checkTime
 }

@@ -120,7 +120,7 @@ func (r *repository) Reply(ctx context.Context, number int, discussion, body str
 	body = adapter.Inert(body)
 	var first int64
 	if _, err := fmt.Sscanf(discussion, inlineID, &first); err == nil {
-		if err := r.replyInline(ctx, int64(number), first, body); !adapter.Hidden(err) {
+		if err := r.replyInline(ctx, int64(number), first, body); !forge.Hidden(err) {
 			return err
 		}
 	}
@@ -166,7 +166,7 @@ func (r *repository) canWrite(ctx context.Context, user string) (bool, error) {
 	switch {
 	case errors.Is(err, forge.ErrNotFound):
 		return false, nil
-	case adapter.Refused(err): // only a repository's administrators may ask
+	case forge.Refused(err): // only a repository's administrators may ask
 		writers, err := r.writers(ctx)
 		return slices.ContainsFunc(writers, func(u *sdk.User) bool { return u.UserName == user }), err
 	case err != nil || access == nil:
@@ -182,7 +182,7 @@ func (r *repository) writers(ctx context.Context) ([]*sdk.User, error) {
 		users, _, err := r.api(ctx).GetAssignees(r.owner, r.name)
 		return users, err
 	}
-	if err != nil && !adapter.Hidden(err) {
+	if err != nil && !forge.Hidden(err) {
 		return nil, err
 	}
 	return nil, &forge.RefusedError{Reason: fmt.Sprintf(

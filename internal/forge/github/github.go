@@ -150,7 +150,7 @@ func (r *repository) Reply(ctx context.Context, number int, discussion, body str
 	var first int64
 	if _, err := fmt.Sscanf(discussion, inlineID, &first); err == nil {
 		_, _, err := r.api.PullRequests.CreateCommentInReplyTo(ctx, r.owner, r.name, number, body, first)
-		if !adapter.Hidden(err) {
+		if !forge.Hidden(err) {
 			return err
 		}
 	}

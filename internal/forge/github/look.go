@@ -61,14 +61,6 @@ func (r *repository) Look(ctx context.Context, number int) (forge.MR, error) {
 	if mr.State != forge.Open {
 		return mr, nil
 	}
-	switch {
-	case pull.Mergeable == nil:
-		mr.Conflicts = forge.ConflictsUnknown
-	case *pull.Mergeable:
-		mr.Conflicts = forge.ConflictsNo
-	default:
-		mr.Conflicts = forge.ConflictsYes
-	}
 	var comments, reviews []forge.Discussion
 	err = adapter.Together(
 		func() (err error) { mr.CI, err = r.ci(ctx, mr.Head); return err },

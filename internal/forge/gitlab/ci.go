@@ -126,7 +126,7 @@ func (p *project) failedJobs(ctx context.Context, project, pipeline int64, depth
 		}
 		var below []forge.Job
 		if down := t.DownstreamPipeline; down != nil && depth > 0 {
-			if below, err = p.failedJobs(ctx, down.ProjectID, down.ID, depth-1); err != nil && !adapter.Hidden(err) {
+			if below, err = p.failedJobs(ctx, down.ProjectID, down.ID, depth-1); err != nil && !forge.Hidden(err) {
 				return nil, err
 			}
 		}

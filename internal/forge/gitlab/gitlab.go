@@ -151,7 +151,7 @@ func (p *project) Reply(ctx context.Context, number int, discussion, body string
 	if discussion != "" {
 		_, _, err := p.api.Discussions.AddMergeRequestDiscussionNote(p.path, int64(number), discussion,
 			&gl.AddMergeRequestDiscussionNoteOptions{Body: &body}, gl.WithContext(ctx))
-		if !adapter.Hidden(err) {
+		if !forge.Hidden(err) {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -64,7 +63,6 @@ func (p *project) Look(ctx context.Context, number int) (forge.MR, error) {
 	if mr.State != forge.Open {
 		return mr, nil
 	}
-	mr.Conflicts = conflicts(got)
 	err = adapter.Together(
 		func() (err error) { mr.CI, err = p.headCI(ctx, got); return err },
 		func() (err error) { mr.Approved, err = p.approved(ctx, got); return err },
@@ -74,19 +72,6 @@ func (p *project) Look(ctx context.Context, number int) (forge.MR, error) {
 		return forge.MR{}, err
 	}
 	return mr, nil
-}
-
-// conflicts reads has_conflicts too, since detailed_merge_status names only one of an MR's blockers.
-func conflicts(mr *gl.MergeRequest) forge.Conflicts {
-	switch {
-	case slices.Contains([]string{"unchecked", "checking", "preparing", "approvals_syncing"}, mr.DetailedMergeStatus):
-		return forge.ConflictsUnknown
-	case mr.DetailedMergeStatus == "commits_status": // has_conflicts is also set for a branch that is empty or missing
-		return forge.ConflictsUnknown
-	case mr.HasConflicts, mr.DetailedMergeStatus == "conflict":
-		return forge.ConflictsYes
-	}
-	return forge.ConflictsNo
 }
 
 func (p *project) approved(ctx context.Context, mr *gl.MergeRequest) (bool, error) {
@@ -146,7 +131,7 @@ func (p *project) discussions(ctx context.Context, number int64) ([]forge.Discus
 func (p *project) author(ctx context.Context, id int64, name string) (forge.Author, error) {
 	return p.people.Author(name, func() (bot, canWrite bool, err error) {
 		user, _, err := p.api.Users.GetUser(id, nil, gl.WithContext(ctx))
-		if err != nil && !adapter.Hidden(err) {
+		if err != nil && !forge.Hidden(err) {
 			return false, false, err
 		}
 		canWrite, memberErr := p.canWrite(ctx, id)

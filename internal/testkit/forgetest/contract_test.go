@@ -47,7 +47,6 @@ func TestFromDraftToMerge(t *testing.T) {
 		}
 		equal(t, "labels and reviewers", [][]string{mrs[0].Labels, mrs[0].Reviewers}, [][]string{{Label}, {string(Reviewer)}})
 		mr := s.look(n)
-		mr.Conflicts = ""
 		equal(t, "a new MR", mr, forge.MR{
 			Ref: opened.Ref, Title: draft.Title, Description: "Цена был wrong.\n\\/close", Target: Target, Head: s.head, Draft: true,
 			CI: forge.CI{State: forge.CINone, Commit: s.head},
@@ -200,10 +199,8 @@ func TestConflictsAndDeletedBranch(t *testing.T) {
 		n := s.open()
 		s.Approve(n, Stranger)
 		equal(t, "approved by a stranger", s.look(n).Approved, false)
-		eventually(t, "no conflicts", func() bool { return s.look(n).Conflicts == forge.ConflictsNo })
 		s.Push(Target, "Change the price too", map[string]string{"price.txt": "one\nTWO\nthree\n"})
-		eventually(t, "conflicts", func() bool { return s.look(n).Conflicts == forge.ConflictsYes })
-		equal(t, "merging a conflict", sortOf(s.forge.Merge(t.Context(), n, s.head)), "refused")
+		eventually(t, "a refusal to merge a conflict", func() bool { return sortOf(s.forge.Merge(t.Context(), n, s.head)) == "refused" })
 		s.DeleteBranch(branch)
 		eventually(t, "closing", func() bool { return s.look(n).State == forge.Closed })
 		ref, err := s.forge.Find(t.Context(), branch, Target)
@@ -263,10 +260,10 @@ func TestActivityAndWebhooks(t *testing.T) {
 			return nil
 		}))
 		defer receiver.Close()
-		hinted := func(match func(forge.Hint) bool) (ids []string) {
+		hinted := func(match func(forge.Hint) bool) []forge.Hint {
 			mu.Lock()
 			defer mu.Unlock()
-			return each(where(hints, match), func(h forge.Hint) string { return h.Delivery })
+			return where(hints, match)
 		}
 		// expect does something, and waits for a webhook that tells of it.
 		expect := func(what string, do func(), match func(forge.Hint) bool) {
@@ -311,9 +308,7 @@ func TestActivityAndWebhooks(t *testing.T) {
 		expect("a merge", func() { s.Merge(n) }, func(h forge.Hint) bool { return h.Branch == Target })
 		eventually(t, "activity after a merge", func() bool { return slices.Equal(poll(), []int{n}) })
 
-		first := hinted(func(forge.Hint) bool { return true })[0]
 		equal(t, "answers to redelivery", slices.Compact(hooks.Redeliver()), []int{204})
-		equal(t, "deliveries with the same id", len(hinted(func(h forge.Hint) bool { return h.Delivery == first })), 2)
 
 		forged := s.Webhooks(receiver.URL, "another secret")
 		s.Comment(n, Reviewer, "Thanks.")

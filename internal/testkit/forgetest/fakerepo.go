@@ -161,20 +161,15 @@ func (r *fakeRepo) followBranches() {
 	}
 }
 
-// knownConflicts returns what the last check found, if the commits are still the same.
-func (r *fakeRepo) knownConflicts(mr *fakeMR) forge.Conflicts {
-	switch {
-	case mr.checked != mr.Head+r.tips[mr.Target]:
-		return forge.ConflictsUnknown
-	case mr.conflicts:
-		return forge.ConflictsYes
-	}
-	return forge.ConflictsNo
+// knownConflicts returns what the last check found, which is known only while the commits are still the same.
+func (r *fakeRepo) knownConflicts(mr *fakeMR) (conflicts, known bool) {
+	known = mr.checked == mr.Head+r.tips[mr.Target]
+	return known && mr.conflicts, known
 }
 
 // checkConflicts runs after an MR is read, as on the real forges, so the first reader gets no answer.
 func (r *fakeRepo) checkConflicts(mr *fakeMR) {
-	if mr.State == forge.Open && r.knownConflicts(mr) == forge.ConflictsUnknown {
+	if _, known := r.knownConflicts(mr); mr.State == forge.Open && !known {
 		_, err := r.git("merge-tree", "--write-tree", r.tips[mr.Target], mr.Head)
 		mr.checked, mr.conflicts = mr.Head+r.tips[mr.Target], err != nil
 	}

@@ -116,7 +116,10 @@ func (g gitHub) listPulls(c call) answer {
 func (g gitHub) getPull(c call) answer {
 	pull := g.pull(c.repo, c.mr)
 	pull["merged"] = c.mr.State == forge.Merged
-	pull["mergeable"] = map[forge.Conflicts]any{forge.ConflictsYes: false, forge.ConflictsNo: true}[c.repo.knownConflicts(c.mr)]
+	pull["mergeable"] = nil
+	if conflicts, known := c.repo.knownConflicts(c.mr); known {
+		pull["mergeable"] = !conflicts
+	}
 	c.repo.checkConflicts(c.mr)
 	return ok(pull)
 }

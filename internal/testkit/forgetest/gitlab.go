@@ -92,18 +92,18 @@ func gitLabState(mr *fakeMR) string {
 }
 
 func (g gitLab) mr(r *fakeRepo, mr *fakeMR) object {
-	conflicts := r.knownConflicts(mr)
+	conflicts, known := r.knownConflicts(mr)
 	status := "mergeable"
 	switch { // only the first blocker is named
 	case mr.State != forge.Open:
 		status = "not_open"
-	case conflicts == forge.ConflictsUnknown:
+	case !known:
 		status = "checking"
 	case mr.Draft:
 		status = "draft_status"
 	case mr.verdicts[Reviewer] == wantsChanges || mr.verdicts[Bot] == wantsChanges:
 		status = "requested_changes"
-	case conflicts == forge.ConflictsYes:
+	case conflicts:
 		status = "conflict"
 	}
 	return object{
@@ -111,7 +111,7 @@ func (g gitLab) mr(r *fakeRepo, mr *fakeMR) object {
 		"title": mr.Title, "description": mr.Description, "state": gitLabState(mr), "draft": mr.Draft,
 		"source_branch": mr.Branch, "target_branch": mr.Target, "sha": mr.Head, "author": g.user(Casework),
 		"labels": append([]string{}, mr.Labels...), "updated_at": gitLabTime(mr.updated),
-		"detailed_merge_status": status, "has_conflicts": conflicts == forge.ConflictsYes,
+		"detailed_merge_status": status, "has_conflicts": conflicts,
 		"user_notes_count": len(where(mr.notes, func(n *fakeNote) bool { return !n.system })),
 		"web_url":          r.url("/-/merge_requests/%d", mr.Number),
 	}

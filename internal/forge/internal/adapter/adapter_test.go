@@ -120,7 +120,7 @@ func TestFailuresAreSorted(t *testing.T) {
 	} {
 		err := post(t.Context(), path)
 		_, transient := errors.AsType[*forge.TransientError](err)
-		if Refused(err) != want.refused || transient == want.refused || !strings.Contains(err.Error(), want.text) {
+		if forge.Refused(err) != want.refused || transient == want.refused || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

@@ -59,7 +59,7 @@ func (s *Site) Log(ctx context.Context, path string, job forge.Job) (io.ReadClos
 		return nil, err
 	}
 	resp, err := s.logs.Do(req)
-	if Hidden(err) {
+	if forge.Hidden(err) {
 		return Summary(job), nil
 	}
 	if err != nil {
@@ -75,15 +75,6 @@ func (s *Site) Log(ctx context.Context, path string, job forge.Job) (io.ReadClos
 func Summary(job forge.Job) io.ReadCloser {
 	return io.NopCloser(strings.NewReader(cmp.Or(job.Summary, "The forge has no log for this job.")))
 }
-
-// Refused reports whether the forge said no.
-func Refused(err error) bool {
-	_, refused := errors.AsType[*forge.RefusedError](err)
-	return refused
-}
-
-// Hidden reports whether err says that the thing is not there for this token, which asking again will not change.
-func Hidden(err error) bool { return errors.Is(err, forge.ErrNotFound) || Refused(err) }
 
 // Together makes independent calls at once, so that a look takes as long as its slowest part.
 func Together(calls ...func() error) error {

@@ -40,7 +40,7 @@ func Pick(refs []forge.Ref) (forge.Ref, error) {
 
 // Warn notes a refusal of something that an MR can do without, and returns any other error.
 func Warn(opened *forge.Opened, what string, err error) error {
-	if !Hidden(err) {
+	if !forge.Hidden(err) {
 		return err
 	}
 	if failed := errors.Unwrap(err); failed != nil {
@@ -75,7 +75,7 @@ func Sum(commit string, checks []Check) forge.CI {
 
 // Unreadable turns the error of a token that may not read CI into an unknown state, so that the rest of a look stands.
 func Unreadable(commit string, err error) (forge.CI, error) {
-	if !Hidden(err) {
+	if !forge.Hidden(err) {
 		return forge.CI{}, err
 	}
 	return forge.CI{State: forge.CIUnknown, Commit: commit, Reason: "the token cannot read CI: " + err.Error()}, nil
