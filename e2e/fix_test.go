@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"casework/internal/report"
+	"casework/internal/testkit/gittest"
 	"casework/internal/testkit/model"
 )
 
@@ -18,12 +19,18 @@ func TestChangeIsRevisedForStyleAndForItsReviewer(t *testing.T) {
 	florid := edit()
 	florid.Description = "## Summary\n\n**Fix:** the comparison.\n\nCo-authored-by: Bot <bot@example.com>"
 	const objection = "Say in the comment where the limit comes from."
-	w.on(implementer, fixes(florid), says(edit()), plays(shell("echo '# See README.md' >>discount.sh"), model.Answer(edit())))
+	const houseStyle = "Write for the pricing team."
+	w.repo.Commit("Add a test", gittest.Files{"tests/test_old.py": "def test_old(): pass\n"})
+	w.configureShop("verify: [exit 1]")
+	w.configure("projects: {shop: {mr_style: %q}}", w.write("MR-STYLE.md", houseStyle))
+	w.on(implementer, fixes(florid, shell("rm tests/test_old.py")), says(edit()), plays(shell("echo '# See README.md' >>discount.sh"), model.Answer(edit())))
 	w.on(diffReviewer,
 		says(report.DiffReview{Decision: report.Reject, Confidence: 90, Notes: []string{objection}}),
 		says(report.DiffReview{Decision: report.Approve, Confidence: 90, RedShowsSymptom: false}),
 	)
 	c := w.task("--auto").exits(0).kase()
+	w.has(w.seen(implementer, 1).Prompt, houseStyle)
+	w.has(w.seen(diffReviewer, 1).Prompt, "It deletes or skips tests", "- tests/test_old.py", "fails with the change and without it")
 	w.has(w.seen(implementer, 2).Prompt, "not headings", "trailers")
 	w.has(w.seen(implementer, 3).Prompt, objection)
 	equal(t, "commits", w.repo.Git("rev-list", "--count", "main.."+c.Branch), "1")
@@ -36,7 +43,8 @@ func TestChangeIsRevisedForStyleAndForItsReviewer(t *testing.T) {
 
 func TestManifestAndProtectedPathEachWaitForTheOperator(t *testing.T) {
 	w := newWorld(t)
-	w.configureShop(`setup: ["cp package.json .installed || true"], protected: [README.md], verify: [test -e .installed]`)
+	w.configureShop(`setup: ["cp package-lock.json .installed || true"], lock: ["cp package.json package-lock.json; touch stray"],
+		protected: [README.md], verify: [test -e .installed]`)
 	w.on(implementer, fixes(edit(), shell(
 		"echo {} >package.json; echo .installed >.gitignore; echo more >>README.md; mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml")))
 
@@ -49,7 +57,9 @@ func TestManifestAndProtectedPathEachWaitForTheOperator(t *testing.T) {
 	w.has(c.Message, "protected", ".github/workflows/ci.yml", "README.md")
 	w.hasNoBranch()
 
-	equal(t, "proven", w.json("approve", c.ID).exits(0).kase().Proven, true)
+	c = w.json("approve", c.ID).exits(0).kase()
+	equal(t, "proven", c.Proven, true)
+	equal(t, "what locking added", w.repo.Git("ls-tree", "--name-only", c.Branch, "package-lock.json", "stray"), "package-lock.json")
 	w.ran(implementer, 1)
 }
 
@@ -86,4 +96,29 @@ func TestCommandWithALocalDatabasesPasswordRunsAsWritten(t *testing.T) {
 	equal(t, "proven", c.Proven, true)
 	w.has(w.seen(implementer, 1).Prompt, local.TestCommand)
 	w.lacks(w.read(c.Dir, "MR.md"), "Tr0ub4dor3xyz")
+}
+
+func TestTargetThatMovesBeforeTheFirstPush(t *testing.T) {
+	w := newWorld(t)
+	w.useStandIn(0, implementer)
+	duplicate, c := w.task().exits(0).kase(), w.task().exits(0).kase()
+
+	w.repo.Commit("Fix it by hand", gittest.Files{"discount.sh": discountWith(fixedLine), testFile: testSource, "NEWS": "Fixed.\n"})
+	w.has(w.json("approve", duplicate.ID).exits(3).kase().Message, "main has had this change already")
+
+	w.repo.Git("rm", "--quiet", "discount.sh", testFile)
+	target := w.repo.Commit("Move the discount", gittest.Files{"rebate.sh": "# Prints a rebate.\n"})
+	w.on(resolver, hangs)
+	w.configure("recovery: {attempts: 1, time: 1ms}")
+	w.has(w.json("approve", c.ID).exits(3).kase().Message, "conflicts with main in discount.sh", "ran out of time")
+	w.on(resolver, plays(shell("rm discount.sh "+testFile), model.Answer(report.Resolution{Action: "Let both go.", Confidence: 90})))
+	w.configure("recovery: {time: 4m}")
+	w.has(w.json("retry", c.ID).exits(3).kase().Message, "was dropped")
+	w.hasNoBranch()
+
+	const note = "Put the file back."
+	w.on(implementer, fixes(edit()))
+	c = w.json("retry", c.ID, note).exits(0).kase()
+	w.has(w.seen(implementer, 3).Prompt, note, "conflicts with main in discount.sh")
+	equal(t, "the fix's parent", w.repo.Git("rev-parse", c.Branch+"^"), target)
 }

@@ -133,8 +133,10 @@ func TestRefusedPushGoesToTheAgentAndThenTheOperator(t *testing.T) {
 	w.ran(repairer, 1)
 
 	shop.Hook("")
-	w.json("mr", "resume", "1").exits(0)
+	const note = "The branch has thawed."
+	w.json("retry", m.c.ID, note).exits(0)
 	w.has(m.awaitReply(1), "Done in "+m.Tip(m.c.Branch))
+	w.has(w.seen(repairer, 2).Prompt, note)
 }
 
 func TestProofInCIWithAFlakyJobAndAHugeLog(t *testing.T) {
@@ -197,6 +199,12 @@ func TestCheckoutsForgeGetsTheTeamsNamesAndTakesCommands(t *testing.T) {
 	m.head = m.mr().Head
 	w.has(w.run("mr", "merge", "1").exits(3).stdout, "CI has yet to start")
 	m.ci(forge.CIPassed)
+	heal := m.server.Fail(forgetest.Fault{With: forgetest.ServerError, Only: forgetest.OnMerge})
+	w.has(w.json("mr", "merge", "1").exits(3).stderr, "Trouble while merging")
+	m.head = m.Push(c.Branch, "Thank the reporter", map[string]string{"THANKS": "Thanks.\n"})
+	m.ci(forge.CIPassed)
+	heal()
+	w.has(w.json("retry", c.ID).stderr, "it has new commits")
 	url := decode[struct{ MRs []string }](w.json("show", c.ID)).MRs[0]
 	equal(t, "state", w.json("mr", "merge", url).exits(0).kase().State, "merged")
 	equal(t, "the worktree exists", exists(w.home, "work", c.ID), false)

@@ -15,7 +15,7 @@ func TestJiraTask(t *testing.T) {
 			w := newWorld(t)
 			s := w.newSaga(forge.GitLab)
 			o, tracker := s.office, start(t)
-			w.configure("jira: {url: %q, email: %q, token: %s}\nprojects: {shop: {jira_prefixes: [PAY], repos: {shop: {title: '{jira} {title}'}}}, other: {}}\ndefault_project: other",
+			w.configure("jira: {url: %q, email: %q, token: %s}\nprojects: {shop: {jira_prefixes: [PAY], repos: {shop: {title: '{jira} {title}', branch: 'fix/{jira}'}}}, other: {}}\ndefault_project: other",
 				tracker.URL, tracker.Email, jiratest.Token)
 			tracker.AddUser(jiratest.User{ID: "payments", Name: "Payments Team", Email: "payments@example.com"})
 			for _, key := range []string{"PAY-1", "PAY-2", "PAY-3", "PAY-4"} {
@@ -37,6 +37,13 @@ func TestJiraTask(t *testing.T) {
 			o.await("the second merge request", after(auto), saying("Opened shop!"))
 			equal(t, "questions with --auto", len(o.sent(after(auto), offering("Approve"))), 0)
 			w.has(s.repo.mr().Title, "PAY-2")
+
+			// A second fix for the issue must not take the first one's merge request for its own.
+			s.repo.Close(s.repo.mr().Number)
+			s.repo.DeleteBranch("fix/PAY-2")
+			o.await("its end", after(auto), saying("closed without a merge"))
+			again := w.json("task", "PAY-2", "--auto").exits(0).kase()
+			equal(t, "the newest merge request's branch", s.repo.mr().Branch, "fix/PAY-2-"+again.ID)
 
 			concludes := func(confidence int) {
 				w.standInSays(investigator, diagnosisWith(func(r *report.Report) {

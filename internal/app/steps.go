@@ -79,6 +79,9 @@ func (a *App) work(ctx context.Context, c *cases.Case) (event cases.Event, err e
 		}
 	}
 	if kind.Slow() || kind == cases.PushBranch || kind == cases.Act {
+		if fix.MREnded(ctx, a.Workspace, c) {
+			return cases.MREnded{}, nil
+		}
 		if err := a.Workspace.SignedIn(ctx, c.Project); err != nil {
 			return nil, err
 		}

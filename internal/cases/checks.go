@@ -62,6 +62,25 @@ func proofFault(r proof.Result) string {
 	}
 }
 
+// Locked is the result of Prove when lock files had to be updated first. Commit is the draft's, with those Files.
+type Locked struct {
+	Commit                     string
+	Files, Refusals, Protected []string
+}
+
+func (e Locked) apply(m *move) error {
+	d := m.Fix.Current()
+	d.Commit, d.SetupAt, d.Manifests = e.Commit, e.Commit, nil
+	d.Refused, d.Protected = len(e.Refusals) > 0, e.Protected
+	m.tell(Progress, "Updated %s.", strings.Join(e.Files, ", "))
+	if d.Refused {
+		m.refuse(e.Refusals)
+	} else {
+		m.run(Prove)
+	}
+	return nil
+}
+
 // SetupFailed is the result of Prove when the dependencies that the agent asked for cannot be fetched.
 type SetupFailed struct{ Output string }
 
@@ -71,7 +90,7 @@ func (e SetupFailed) apply(m *move) error {
 		d.SetupAt = "" // Repair works it out again
 	}
 	m.sendBack("The repository's setup fails with the changed manifests.",
-		e.Output+"\n\nYou have no network, so you cannot bring a lock file up to date. Do without the change to the manifests if you can.")
+		e.Output+"\n\nCorrect the change to the manifests, or do without it.")
 	return nil
 }
 

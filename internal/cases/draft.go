@@ -24,7 +24,7 @@ type Draft struct {
 	Conversation string       `json:"conversation,omitempty"`
 
 	Refused   bool               `json:"refused,omitempty"`   // the guards refuse Commit, and nobody can overrule them
-	Manifests []string           `json:"manifests,omitempty"` // that differ from those at SetupAt
+	Manifests []string           `json:"manifests,omitempty"` // that the edit changed since SetupAt, until their lock files are updated
 	Protected []string           `json:"protected,omitempty"` // paths in Commit that need an operator's yes
 	Allowed   []string           `json:"allowed,omitempty"`   // and those that have it, for this Commit
 	Proof     *proof.Result      `json:"proof,omitempty"`
@@ -120,15 +120,14 @@ func (m *move) take(d *Draft, e Edited) {
 func (m *move) check(d *Draft, e Edited) {
 	switch {
 	case d.Refused:
-		m.sendBack("The push guards refuse the change: "+strings.Join(e.Refusals, "; ")+".",
-			"casework will not push this:\n"+bullets(e.Refusals))
+		m.refuse(e.Refusals)
 	case len(e.StyleFaults) > 0 && !d.Restyled:
 		d.Restyled, d.Feedback = true, "The code can stay as it is. The wording breaks the team's style:\n"+bullets(e.StyleFaults)
 		m.tell(Caught, "The description breaks the style: %s", strings.Join(e.StyleFaults, " "))
 		m.build(Edit)
 	case len(d.Manifests) > 0:
 		m.ask(NeedsOperator, Question{Kind: AskSetup, Version: d.version(AskSetup), Text: fmt.Sprintf(
-			"The change to %s edits %s. To test it, the setup commands must run on it, with the network.",
+			"The change to %s edits %s. To test it, casework must update its lock files and run the setup commands on it, with the network.",
 			d.Base.Repo, strings.Join(d.Manifests, ", "))})
 	default:
 		m.tell(Progress, "Edited %s: %s", d.Base.Repo, e.Edit.Title)
@@ -137,6 +136,10 @@ func (m *move) check(d *Draft, e Edited) {
 		}
 		m.build(Prove)
 	}
+}
+
+func (m *move) refuse(refusals []string) {
+	m.sendBack("The push guards refuse the change: "+strings.Join(refusals, "; ")+".", "casework will not push this:\n"+bullets(refusals))
 }
 
 // build runs a step on the current draft.
@@ -183,6 +186,9 @@ func (m *move) stuck(c *Change, text string, exit loop.Exit) {
 	q := Question{Kind: AskStuck, Text: text, Exit: exit}
 	if c.Commit != "" && !c.Refused && !c.Ready {
 		q.Version = c.version(AskStuck)
+		if len(c.Manifests) > 0 { // the question about them may not have been reached
+			q.Text += " It edits " + strings.Join(c.Manifests, ", ") + ", so if it goes on, the setup commands may run on it, with the network."
+		}
 	}
 	m.ask(NeedsOperator, q)
 }

@@ -51,6 +51,16 @@ func (m *move) endDuty(c *Change) {
 	m.Watch.Hints++
 }
 
+const tryAgain = "`mr resume` has casework try again, and `retry` with a note also tells the agent how."
+
+// MREnded is the result of any step of a duty whose MR turns out to be no longer open.
+type MREnded struct{}
+
+func (MREnded) apply(m *move) error {
+	m.endDuty(m.Fix.Active())
+	return nil
+}
+
 // giveUp leaves the work on an MR to the operator.
 func (m *move) giveUp(c *Change, why string) {
 	if c.Duty.Work == shepherd.AddressReview {
@@ -59,7 +69,7 @@ func (m *move) giveUp(c *Change, why string) {
 	} else {
 		c.MR.GiveUp(c.Duty.Work)
 	}
-	m.tell(Trouble, "%s needs you. %s\n\n`mr resume` has casework try again.", c.Name(), why).URL = c.MR.URL
+	m.tell(Trouble, "%s needs you. %s\n\n%s", c.Name(), why, tryAgain).URL = c.MR.URL
 	m.endDuty(c)
 }
 
@@ -69,6 +79,11 @@ func (d *Duty) Notes() (ids []string) {
 		ids = append(ids, request.ID)
 	}
 	return ids
+}
+
+// Reply returns the agent's reply to one of those notes. An answer that lacks one is never committed.
+func (d *Duty) Reply(note string) report.NoteReply {
+	return d.Replies[slices.IndexFunc(d.Replies, func(r report.NoteReply) bool { return r.Note == note })]
 }
 
 // Reproduced is the result of Reproduce.
@@ -115,25 +130,31 @@ func (e Repaired) apply(m *move) error {
 // NotesAnswered is the result of Answer.
 type NotesAnswered struct {
 	Transcript Transcript
-	Ended      bool // the MR was merged or closed first
+	Ended      bool              // the MR was merged or closed first
+	Refused    map[string]string // by note: why the forge would not take the reply
 }
 
 func (e NotesAnswered) apply(m *move) error {
 	c := m.Fix.Active()
-	for _, reply := range c.Duty.Replies {
-		if i := slices.IndexFunc(c.Duty.Requests, func(q shepherd.Request) bool { return q.ID == reply.Note }); reply.Kind.ForOperator() {
-			request := c.Duty.Requests[i]
-			m.tell(Trouble, "%s has a note for you to decide. %s wrote: %s\n\nThe agent's view: %s",
-				c.Name(), request.Author.Name, request.Body, reply.Text).URL = c.MR.URL
+	for _, request := range c.Duty.Requests {
+		reply := c.Duty.Reply(request.ID)
+		if reply.Kind.ForOperator() {
+			c.MR.Shelved = append(c.MR.Shelved, request.ID)
+			m.tell(Trouble, "%s has a note for you to decide. %s wrote: %s\n\nThe agent's view: %s\n\n%s",
+				c.Name(), request.Author.Name, request.Body, reply.Text, tryAgain).URL = c.MR.URL
+			continue
+		}
+		c.MR.Handled = append(c.MR.Handled, request.ID)
+		if why, refused := e.Refused[request.ID]; refused {
+			m.tell(Trouble, "A reply to %s on %s could not be posted (%s). It says: %s", request.Author.Name, c.Name(), why, reply.Text).URL = c.MR.URL
 		}
 	}
-	if e.Ended {
+	if answered := len(c.Duty.Requests) - len(e.Refused); e.Ended {
 		m.tell(Progress, "%s is no longer open, so it gets no more replies.", c.Name())
-	} else {
-		m.tell(Passed, "Answered %s on %s.", text.Count(len(c.Duty.Requests), "note"), c.Name())
+	} else if answered > 0 {
+		m.tell(Passed, "Answered %s on %s.", text.Count(answered, "note"), c.Name())
 	}
 	m.transcribed(e.Transcript)
-	c.MR.Handled = append(c.MR.Handled, c.Duty.Notes()...)
 	m.endDuty(c)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"casework/internal/forge"
 	"casework/internal/report"
 	"casework/internal/shepherd"
 )
@@ -109,6 +110,20 @@ func (f *Fix) Change(repo string) *Change {
 		return f.Changes[i]
 	}
 	return nil
+}
+
+// before names the merge request that has to merge before c's, or returns "".
+func (f *Fix) before(c *Change) string {
+	for _, earlier := range f.Changes[:slices.Index(f.Changes, c)] {
+		switch {
+		case earlier.MR == nil || earlier.MR.State == forge.Merged:
+		case earlier.MR.State == forge.Open:
+			return earlier.Name()
+		default:
+			return earlier.Name() + " (which has ended without a merge)"
+		}
+	}
+	return ""
 }
 
 // Proven reports whether every change is.

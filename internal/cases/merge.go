@@ -16,8 +16,19 @@ func (e MergeTried) apply(m *move) error {
 		m.tell(Trouble, "%s was not merged: %s", c.Name(), e.Refusal).URL = c.MR.URL
 	}
 	m.Watch.Merge, m.Watch.Refusal = "", e.Refusal
-	m.Watch.Hints++
+	m.rescan()
 	return nil
+}
+
+// callMergeOff drops a merge that was asked for. One that is under way may be made all the same, which a look shows.
+func (m *move) callMergeOff() {
+	if m.Step.Kind == Merge {
+		m.run("")
+	}
+	delete(m.Snags, Merge)
+	m.Watch.Merge = ""
+	m.Watch.Hints++
+	m.tell(News, "The merge is called off.")
 }
 
 func (m *move) allEnded() {

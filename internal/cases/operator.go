@@ -107,8 +107,8 @@ func (e MRAsked) apply(m *move) error {
 		return errors.New("that merge request is no longer open")
 	}
 	c := open[i]
-	if e.Verb == MergeMR && i > 0 {
-		return fmt.Errorf("%s has to merge first", open[0].Name())
+	if first := m.Fix.before(c); e.Verb == MergeMR && first != "" {
+		return fmt.Errorf("%s has to merge first; to go against that order, merge on the forge", first)
 	}
 	m.makeWay()
 	if m.State == Parked {
@@ -117,6 +117,9 @@ func (e MRAsked) apply(m *move) error {
 	switch e.Verb {
 	case PauseMR:
 		c.MR.Paused = true
+		if m.Watch.Merge == e.Repo {
+			m.callMergeOff()
+		}
 		if c.Duty != nil {
 			m.endDuty(c)
 			m.run("")
@@ -131,7 +134,7 @@ func (e MRAsked) apply(m *move) error {
 		if c.Duty != nil {
 			return fmt.Errorf("casework is at work on %s; let it finish, or pause it first", c.Name())
 		}
-		m.Watch.Merge = e.Repo
+		m.Watch.Merge, m.Watch.MergeHead = e.Repo, c.MR.Head
 		delete(m.Snags, Merge)
 	case RescanMR:
 	}

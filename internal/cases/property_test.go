@@ -107,6 +107,8 @@ func (w *witness) see(before *Case, event Event) {
 		w.see(before, e.Edited)
 	case Edited:
 		w.commits[e.Commit] = &history{refused: e.Refusals != nil, protected: e.Protected != nil, manifests: e.Manifests != nil}
+	case Rebased:
+		w.commits[e.Tip] = w.commits[before.Fix.Active().Push.From]
 	case Proved:
 		h.redGreen = e.Result.Outcome == proof.Passed && e.Result.Red != nil
 	case DiffReviewed:

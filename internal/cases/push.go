@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -50,6 +51,8 @@ const mostOvertaken = 2
 // Rebased is the result of Rebase and of Resolve.
 type Rebased struct {
 	Tip, Lease string
+	Onto       string // the target's commit
+	Branch     string // set if the change must go to another than was planned
 	// Overtaken is set if people have changed the branch so that the work no longer fits it.
 	Overtaken bool
 	Problem   string
@@ -70,19 +73,38 @@ func (e Rebased) apply(m *move) error {
 		c.MR.Overtaken++
 		m.tell(Progress, "Someone changed the branch meanwhile, so this work is set aside.")
 		m.endDuty(c)
+	case m.unheard() && c.Duty == nil: // the last moment at which a note can still change the fix
+		c.reopen(e)
+		m.build(Edit)
 	case e.Problem != "":
 		m.recover(c, e.Problem, e.Status, e.Hopeless)
-	case m.unheard() && c.Duty == nil: // the last moment at which a note can still change the fix
-		c.Ready, c.Push = false, nil
-		m.build(Edit)
 	case e.Tip == e.Lease && c.MR != nil: // the branch is as it should be already
 		c.Push = nil
 		m.pushed(c, e.Tip)
 	default:
-		c.Push.Tip, c.Push.Lease = e.Tip, e.Lease
+		c.Push.Tip, c.Push.Lease, c.Base.Branch = e.Tip, e.Lease, cmp.Or(e.Branch, c.Base.Branch)
 		m.run(PushBranch)
 	}
 	return nil
+}
+
+// reopen takes a change that was ready back to its edit. That goes on from the target as the rebase found it, so that
+// no conflict has to be met twice.
+func (c *Change) reopen(e Rebased) {
+	base := c.Base
+	base.Commit = e.Onto
+	switch {
+	case e.Problem != "":
+		c.Draft = Draft{Base: base, SetupAt: e.Onto, Edit: c.Edit, Conversation: c.Conversation, Feedback: fmt.Sprintf(
+			"%s\n\nYour worktree now holds %s as it is today, without your change, which `git show %s` prints. Make it again here.",
+			e.Problem, base.Target, c.Commit)}
+	case e.Tip == c.Commit:
+	case c.SetupAt == c.Base.Commit:
+		c.Base, c.Commit, c.SetupAt = base, e.Tip, e.Onto
+	default: // it has manifests that an operator agreed to
+		c.Base, c.Commit, c.SetupAt = base, e.Tip, e.Tip
+	}
+	c.Ready, c.Push = false, nil
 }
 
 func (m *move) recover(c *Change, problem, status string, hopeless bool) {
@@ -104,6 +126,9 @@ func (m *move) recover(c *Change, problem, status string, hopeless bool) {
 	}
 	if status != "" {
 		fmt.Fprintf(&trail, "\n\ngit status:\n```\n%s\n```", strings.TrimRight(status, "\n"))
+	}
+	if c.Duty == nil {
+		trail.WriteString("\n\n`retry` with a note gives the change back to the agent, on top of " + c.Base.Target + " as it then is.")
 	}
 	m.stuck(c, trail.String(), "")
 }

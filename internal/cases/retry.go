@@ -41,6 +41,9 @@ func (e Retried) apply(m *move) error {
 		m.renew()
 	default: // a note gets a follow-up
 		m.BudgetFrom = m.CostUSD
+		if e.Note != "" && len(m.OpenMRs()) > 0 { // and then steers the work on them
+			m.Heard = append(m.Heard, Reply{Text: e.Note, Operator: true})
+		}
 		for _, c := range m.OpenMRs() {
 			if !c.MR.Paused {
 				c.MR.Renew()

@@ -5,6 +5,7 @@ import (
 
 	"casework/internal/forge"
 	"casework/internal/shepherd"
+	"casework/internal/text"
 )
 
 // Watch is the state of a case's looking after its merge requests.
@@ -16,8 +17,9 @@ type Watch struct {
 	LookAt time.Time `json:"look_at,omitzero"`
 	// Asked is set from an operator's rescan until a look finds nothing to do. No pause holds that work.
 	Asked     bool      `json:"asked,omitempty"`
-	Merge     string    `json:"merge,omitempty"`   // the repository whose MR an operator wants merged
-	Refusal   string    `json:"refusal,omitempty"` // of the last such merge
+	Merge     string    `json:"merge,omitempty"`      // the repository whose MR an operator wants merged
+	MergeHead string    `json:"merge_head,omitempty"` // and its head when they asked
+	Refusal   string    `json:"refusal,omitempty"`    // of the last such merge
 	CheckupAt time.Time `json:"checkup_at,omitzero"`
 }
 
@@ -87,16 +89,16 @@ func (e Looked) apply(m *move) error {
 
 func (m *move) weigh(c *Change, sight shepherd.Sight) shepherd.Decision {
 	resolved := c.MR.Resolved
-	rules := shepherd.Rules{Limits: m.Config.Shepherd, Bots: m.Config.Forges[c.Base.Forge].Bots, Into: c.Base.Target, Now: m.Now}
-	if first := m.OpenMRs()[0]; first != c {
-		rules.After = first.Name()
-	}
+	rules := shepherd.Rules{Limits: m.Config.Shepherd, Bots: m.Config.Forges[c.Base.Forge].Bots, Into: c.Base.Target, After: m.Fix.before(c), Now: m.Now}
 	d := shepherd.Decide(c.MR, sight, rules)
-	for _, text := range d.News {
-		m.tell(News, "%s %s", c.Name(), text).URL = c.MR.URL
+	for _, news := range d.News {
+		m.tell(News, "%s %s", c.Name(), news).URL = c.MR.URL
 	}
-	for _, text := range d.Trouble {
-		m.tell(Trouble, "%s %s", c.Name(), text).URL = c.MR.URL
+	for _, trouble := range d.Trouble {
+		m.tell(Trouble, "%s %s", c.Name(), trouble).URL = c.MR.URL
+	}
+	for _, note := range d.LastWords {
+		m.tell(Progress, "Before %s ended, %s wrote: %s", c.Name(), note.Author.Name, text.Clip(note.Body, 2000))
 	}
 	if c.MR.Resolved > resolved && m.Talk.Transcripts > m.Talk.Folded {
 		m.Talk.FoldAt = m.Now

@@ -167,7 +167,8 @@ func (c Config) checkServices(root checker) {
 		account := f.Account()
 		forge.in("kind").oneOf(string(account.Kind), "gitlab", "github", "gitea")
 		forge.in("url").require(strings.HasPrefix(account.URL, "http"), "must be the forge's address, such as https://git.example.com")
-		forge.require(f.Token != "", "needs a token")
+		forge.require(f.Token != "" || f.TokenFile != "", "needs a token, or a token_file")
+		forge.require(f.Token == "" || f.TokenFile == "", "has both a token and a token_file; keep one")
 	})
 }
 

@@ -69,7 +69,7 @@ func (a Agent) For(role string) Agent {
 // Sync shares cases and conversations between machines that have no database in common.
 type Sync struct {
 	Remote  string `yaml:"remote"`  // a private git repository
-	Machine string `yaml:"machine"` // this one's name; its host name by default
+	Machine string `yaml:"machine"` // this one's name; by default its host name, with a random ending
 }
 
 // Limits bound what agents may use.
@@ -145,6 +145,7 @@ type Repo struct {
 	Target      string            `yaml:"target"`
 	DeployedRef string            `yaml:"deployed_ref"`
 	Setup       []string          `yaml:"setup"`
+	Lock        []string          `yaml:"lock"`
 	SetupEnv    map[string]string `yaml:"setup_env"`
 	Services    []string          `yaml:"services"`
 	Verify      []string          `yaml:"verify"`

@@ -143,6 +143,10 @@ func (c *Config) anchor(dir string) {
 	if c.SelfImprove.Suite != "starter" {
 		c.SelfImprove.Suite = abs(c.SelfImprove.Suite)
 	}
+	for name, f := range c.Forges {
+		f.TokenFile = abs(f.TokenFile)
+		c.Forges[name] = f
+	}
 	for name, p := range c.Projects {
 		p.SOP, p.MRStyle, p.KB = abs(p.SOP), abs(p.MRStyle), abs(p.KB)
 		for name, r := range p.Repos {

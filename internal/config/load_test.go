@@ -70,18 +70,19 @@ projects:
 
 func TestErrorsNameTheLine(t *testing.T) {
 	for source, want := range map[string]string{
-		"agent:\n  mdel: opus\n":                         `casework.yaml:2: unknown key "mdel"`,
-		"agent:\n\n  model: ${NO_SUCH_VARIABLE}\n":       "casework.yaml:3: the environment variable NO_SUCH_VARIABLE is not set",
-		"limits:\n  agents: 0\n":                         "casework.yaml:2: limits.agents must be more than 0",
-		"limits:\n  agents: many\n":                      "casework.yaml:2:",
-		"limits:\n  silence: 10\n":                       "casework.yaml:2:",
-		"limits:\n  silence: soon\n":                     "casework.yaml:2:",
-		"agent:\n  models: {reviwer: opus}\n":            "casework.yaml:2: agent.models.reviwer must be one of",
-		"projects:\n  a:\n    repos:\n      api: {}\n":   "casework.yaml:4: projects.a.repos.api needs a url",
-		"projects:\n  ../a: {}\n":                        "casework.yaml:2: projects.../a must be named",
-		"sandbox: on\nsandbox: off\n":                    "casework.yaml:2:",
-		"sandbox: on\n---\nsandbox: off\n":               "casework.yaml:3: a second YAML document",
-		"projects:\n  a:\n    mcp:\n      x: {url: h}\n": "casework.yaml:4: projects.a.mcp.x needs an allow list",
+		"agent:\n  mdel: opus\n":                                  `casework.yaml:2: unknown key "mdel"`,
+		"agent:\n\n  model: ${NO_SUCH_VARIABLE}\n":                "casework.yaml:3: the environment variable NO_SUCH_VARIABLE is not set",
+		"limits:\n  agents: 0\n":                                  "casework.yaml:2: limits.agents must be more than 0",
+		"limits:\n  agents: many\n":                               "casework.yaml:2:",
+		"limits:\n  silence: 10\n":                                "casework.yaml:2:",
+		"limits:\n  silence: soon\n":                              "casework.yaml:2:",
+		"agent:\n  models: {reviwer: opus}\n":                     "casework.yaml:2: agent.models.reviwer must be one of",
+		"projects:\n  a:\n    repos:\n      api: {}\n":            "casework.yaml:4: projects.a.repos.api needs a url",
+		"projects:\n  ../a: {}\n":                                 "casework.yaml:2: projects.../a must be named",
+		"forges:\n  a: {kind: github, token: t, token_file: f}\n": "casework.yaml:2: forges.a has both",
+		"sandbox: on\nsandbox: off\n":                             "casework.yaml:2:",
+		"sandbox: on\n---\nsandbox: off\n":                        "casework.yaml:3: a second YAML document",
+		"projects:\n  a:\n    mcp:\n      x: {url: h}\n":          "casework.yaml:4: projects.a.mcp.x needs an allow list",
 	} {
 		if _, _, err := load(t, source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", source, err, want)

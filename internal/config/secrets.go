@@ -18,7 +18,8 @@ func (c *Config) registerSecrets() {
 	}
 	secret.Register(c.Slack.BotToken, c.Slack.AppToken, c.Jira.Token, c.PagerDuty.Token, c.PagerDuty.WebhookSecret)
 	for _, forge := range c.Forges {
-		secret.Register(forge.Token, forge.WebhookSecret)
+		secret.Register(forge.WebhookSecret)
+		_, _ = forge.Account().ReadToken() // which registers it; a call to the forge tells of any trouble
 	}
 	named(c.Agent.Env)
 	named(c.SelfImprove.Repo.SetupEnv)
@@ -34,4 +35,14 @@ func (c *Config) registerSecrets() {
 			named(server.Headers)
 		}
 	}
+}
+
+// SecretFiles returns the files of credentials that the configuration names, which no sandbox may show.
+func (c *Config) SecretFiles() (files []string) {
+	for _, forge := range c.Forges {
+		if forge.TokenFile != "" {
+			files = append(files, forge.TokenFile)
+		}
+	}
+	return files
 }

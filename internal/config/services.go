@@ -24,6 +24,7 @@ type Forge struct {
 	Kind          string   `yaml:"kind"` // may be left out if the URL tells
 	URL           string   `yaml:"url"`  // may be left out for github.com and gitlab.com
 	Token         string   `yaml:"token"`
+	TokenFile     string   `yaml:"token_file"`
 	WebhookSecret string   `yaml:"webhook_secret"`
 	Bots          []string `yaml:"bots"` // whose review notes may set the agent to work
 	PerSecond     float64  `yaml:"requests_per_second"`
@@ -34,7 +35,7 @@ func (f Forge) Account() forge.Account {
 	hosted := map[string]string{"github": "https://github.com", "gitlab": "https://gitlab.com"}
 	site := strings.TrimSuffix(cmp.Or(f.URL, hosted[f.Kind]), "/")
 	remote, _ := forge.ParseRemote(site + "/owner/repo") // then the kind stays unknown, which the checks report
-	return forge.Account{Kind: cmp.Or(forge.Kind(f.Kind), remote.Kind), URL: site, Token: f.Token, PerSecond: f.PerSecond}
+	return forge.Account{Kind: cmp.Or(forge.Kind(f.Kind), remote.Kind), URL: site, Token: f.Token, TokenFile: f.TokenFile, PerSecond: f.PerSecond}
 }
 
 // Shepherd bounds the work on an open merge request.

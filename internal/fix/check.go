@@ -21,6 +21,13 @@ func (s *Steps) Prove(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		return nil, err
 	}
 	draft := c.Fix.Current()
+	if len(draft.Manifests) > 0 && draft.SetupAt == draft.Commit { // an operator has just agreed to them
+		if locked, err := s.lock(ctx, c, site, draft); err != nil {
+			return setupFailed(err, draft)
+		} else if len(locked.Files) > 0 {
+			return locked, nil
+		}
+	}
 	claim := proof.Claim{Base: draft.Base.Commit, SetupAt: draft.SetupAt, Commit: draft.Commit, TestCommand: draft.Edit.TestCommand}
 	if change.Duty == nil {
 		claim.NeedRed, claim.TestFiles = true, draft.Edit.TestFiles
@@ -28,10 +35,31 @@ func (s *Steps) Prove(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		return nil, err
 	}
 	result, err := site.prove(ctx, claim)
+	if err != nil {
+		return setupFailed(err, draft)
+	}
+	return cases.Proved{Result: result}, nil
+}
+
+// setupFailed makes a result of an error that the draft's own manifests caused, and passes any other on.
+func setupFailed(err error, draft *cases.Draft) (cases.Event, error) {
 	if setup, ok := errors.AsType[*proof.SetupError](err); ok && draft.SetupAt == draft.Commit {
 		return cases.SetupFailed{Output: "$ " + setup.Run.Command + "\n" + setup.Run.Output}, nil
 	}
-	return cases.Proved{Result: result}, err
+	return nil, err
+}
+
+// lock updates the lock files of a draft's manifests, which the agent cannot do, as it has no network.
+func (s *Steps) lock(ctx context.Context, c *cases.Case, site *site, draft *cases.Draft) (done cases.Locked, err error) {
+	if done.Files, err = site.bench.Lock(ctx, site.worktree, draft.Commit, draft.Manifests); err != nil || len(done.Files) == 0 {
+		return done, err
+	}
+	edited, err := s.collect(ctx, c, site, draft.SetupAt, *draft.Edit, draft.Conversation)
+	if edited.Commit == "" { // locking undid all there was, which the proof will show
+		return cases.Locked{}, err
+	}
+	done.Commit, done.Refusals, done.Protected = edited.Commit, edited.Refusals, edited.Protected
+	return done, err
 }
 
 // DiffReview shows the change and its proof to a reviewer, in a fresh conversation.

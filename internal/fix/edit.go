@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -69,7 +68,7 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	houseStyle, err := workspace.Document(s.Workspace.Team(c.Project).MRStyle, style.Default)
+	houseStyle, err := s.houseStyle(c)
 	if err != nil {
 		return nil, err
 	}
@@ -81,18 +80,22 @@ func (s *Steps) Edit(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.keepUnfinished(ctx, c, site))
 	}
-	os.Remove(s.Home.Case(c.ID).Path(unfinishedFile(c)))
+	s.dropUnfinished(c)
 	edit := reply.Answer
 	done, err := s.collect(ctx, c, site, change.SetupAt, edit, reply.Conversation)
 	done.StyleFaults = style.Check(houseStyle, edit.Title, edit.Description, edit.Changes)
 	return done, err
 }
 
+func (s *Steps) houseStyle(c *cases.Case) (string, error) {
+	return workspace.Document(s.Workspace.Team(c.Project).MRStyle, style.Default)
+}
+
 // editing returns the turn in which an agent works on the current draft: first as briefed, and then on what was wrong.
 func (s *Steps) editing(c *cases.Case, site *site, view workspace.View, role agent.Role, brief prompt.Brief, interrupted bool) turn.Turn {
 	draft := c.Fix.Current()
 	if draft.Conversation != "" {
-		brief = prompt.Revise{Feedback: draft.Feedback, Replies: c.Replies, Interrupted: interrupted}
+		brief = prompt.Revise{Feedback: draft.Feedback, Replies: c.Replies, Interrupted: interrupted, Empty: draft.Commit == ""}
 	}
 	return turn.Turn{
 		Role: role, Brief: brief, Access: agent.EditFiles, Dirs: view.Dirs, Tools: append(view.Tools, s.shell(c, site)),

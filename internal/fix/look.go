@@ -77,6 +77,29 @@ func look(ctx context.Context, repo *workspace.Repo, change *cases.Change) (sigh
 	return sight, err
 }
 
+// MREnded reports whether the merge request that a case is at work on has ended since it was last looked at. A case
+// makes no look while it works, and parked work can last for days. If the forge cannot say, the work goes on.
+func MREnded(ctx context.Context, w *workspace.Workspace, c *cases.Case) bool {
+	if !c.Working() || len(c.OpenMRs()) == 0 || c.Fix.Active() == nil || c.Watch.Hints == c.Watch.Seen {
+		return false
+	}
+	base := c.Fix.Active().Base
+	repo, err := w.Forge(base.Forge, base.Path)
+	if err != nil {
+		return false
+	}
+	ended, _ := hasEnded(ctx, repo, base)
+	return ended
+}
+
+func hasEnded(ctx context.Context, repo forge.Forge, base cases.Base) (bool, error) {
+	ref, err := repo.Find(ctx, base.Branch, base.Target)
+	if errors.Is(err, forge.ErrNotFound) {
+		return true, nil
+	}
+	return err == nil && ref.State != forge.Open, err
+}
+
 // MarkReady ends the draft of a merge request that CI has passed.
 func (s *Steps) MarkReady(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	change, site, err := s.active(ctx, c)
@@ -88,6 +111,15 @@ func (s *Steps) MarkReady(ctx context.Context, c *cases.Case) (cases.Event, erro
 
 // Merge merges at an operator's word. Approvals are for the forge's own rules to demand.
 func (s *Steps) Merge(ctx context.Context, c *cases.Case) (cases.Event, error) {
+	done, err := s.merge(ctx, c)
+	if failed, ok := errors.AsType[cases.Failed](err); ok {
+		failed.Quiet = false // they wait for the outcome
+		return nil, failed
+	}
+	return done, err
+}
+
+func (s *Steps) merge(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	change := c.Fix.Change(c.Watch.Merge)
 	repo, err := s.Workspace.Repo(ctx, c, change.Base.Repo)
 	if err != nil {
@@ -101,7 +133,7 @@ func (s *Steps) Merge(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		return cases.MergeTried{}, nil
 	case mr.State != forge.Open:
 		return cases.MergeTried{Refusal: "it is no longer open."}, nil
-	case mr.Head != change.MR.Head:
+	case mr.Head != c.Watch.MergeHead:
 		return cases.MergeTried{Refusal: "it has new commits. Look at them, and ask again."}, nil
 	case mr.CI.State == forge.CINone && change.MR.ExpectsCI(s.Now()):
 		return cases.MergeTried{Refusal: "CI has yet to start on its last commit."}, nil

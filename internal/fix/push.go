@@ -44,9 +44,7 @@ func (s *Steps) startRebase(ctx context.Context, c *cases.Case) (*rebasing, erro
 // followBranch takes in what people have done to the merge request meanwhile, and reports whether the work still fits.
 func (r *rebasing) followBranch(ctx context.Context) (fits bool, err error) {
 	base, seen := r.change.Base, r.change.Duty.Head
-	if ref, err := r.Forge.Find(ctx, base.Branch, base.Target); errors.Is(err, forge.ErrNotFound) || err == nil && ref.State != forge.Open {
-		return false, nil
-	} else if err != nil {
+	if ended, err := hasEnded(ctx, r.Forge, base); ended || err != nil {
 		return false, r.Trouble(err)
 	}
 	r.lease, err = r.Clone.Fetch(ctx, base.Branch)
@@ -123,16 +121,23 @@ func (s *Steps) Rebase(ctx context.Context, c *cases.Case) (cases.Event, error) 
 func (r *rebasing) failed(ctx context.Context, problem string) (cases.Rebased, error) {
 	status, _ := r.tree().Status(ctx) // there is none if no rebase was needed
 	if status == "" {
-		return cases.Rebased{Problem: problem, Status: "nothing to commit, working tree clean"}, nil
+		return cases.Rebased{Onto: r.onto, Problem: problem, Status: "nothing to commit, working tree clean"}, nil
 	}
-	return cases.Rebased{Problem: problem, Status: status}, r.tree().Abort(ctx)
+	return cases.Rebased{Onto: r.onto, Problem: problem, Status: status}, r.tree().Abort(ctx)
 }
 
 // conclude checks the result of a rebase, whoever made it.
 func (s *Steps) conclude(ctx context.Context, c *cases.Case, r *rebasing, tip string) (cases.Rebased, error) {
-	done := cases.Rebased{Tip: tip, Lease: r.lease}
-	if tip == r.change.Push.From { // it has been checked as it is
-		return done, nil
+	branch, err := r.otherBranch(ctx, c)
+	done := cases.Rebased{Tip: tip, Lease: r.lease, Onto: r.onto, Branch: branch}
+	if err != nil || tip == r.change.Push.From { // it has been checked as it is
+		return done, err
+	}
+	if changes, err := r.Clone.Changes(ctx, r.onto, tip); err != nil {
+		return done, err
+	} else if len(changes) == 0 {
+		problem := r.change.Base.Target + " has had this change already, so a rebase leaves nothing of it. `close-case` ends the case."
+		return cases.Rebased{Onto: r.onto, Problem: problem, Hopeless: true}, nil
 	}
 	_, setupAt, err := r.trusted(ctx, r.onto, tip)
 	if err != nil {
@@ -154,6 +159,27 @@ func (s *Steps) conclude(ctx context.Context, c *cases.Case, r *rebasing, tip st
 		return done, err
 	}
 	return done, s.Workspace.Keep(ctx, c, r.Repo, r.onto, tip)
+}
+
+// otherBranch returns a branch that is the case's alone, if the planned one is named for an issue and has been used
+// before. A forge would take that branch's old merge request for this fix's.
+func (r *rebasing) otherBranch(ctx context.Context, c *cases.Case) (string, error) {
+	base := r.change.Base
+	if r.change.MR != nil || strings.Contains(base.Branch, c.ID) {
+		return "", nil
+	}
+	head, err := r.Clone.RemoteHead(ctx, base.Branch)
+	used := head != ""
+	if err == nil && !used && r.Forge != nil {
+		if _, err = r.Forge.Find(ctx, base.Branch, base.Target); errors.Is(err, forge.ErrNotFound) {
+			return "", nil
+		}
+		used = true
+	}
+	if err != nil || !used {
+		return "", r.Trouble(err)
+	}
+	return base.Branch + "-" + c.ID, nil
 }
 
 // Push pushes the commit that the rebase made, with a lease on what the branch held then.

@@ -77,18 +77,25 @@ func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		return nil, err
 	}
 	setupAt = cmp.Or(draft.SetupAt, setupAt)
-	view, err := s.enter(ctx, c, site, setupAt, draft.Head())
+	unfinished := s.unfinished(ctx, c, site)
+	view, err := s.enter(ctx, c, site, setupAt, cmp.Or(unfinished, draft.Head()))
 	if err != nil {
 		return nil, err
 	}
-	brief.Scene = view.Scene
+	houseStyle, err := s.houseStyle(c)
+	if err != nil {
+		return nil, err
+	}
+	brief.Scene, brief.Interrupted = view.Scene, unfinished != ""
 	if brief.Diff, err = site.Clone.Patch(ctx, fork, change.Duty.Head); err != nil {
 		return nil, err
 	}
-	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief, false), func(r report.Repair) error { return r.Answers(duty.Notes()) })
+	reply, err := turn.Ask(ctx, s.Runner, c, s.editing(c, site, view, agent.Repairer, brief, brief.Interrupted),
+		func(r report.Repair) error { return r.Answers(duty.Notes()) })
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.keepUnfinished(ctx, c, site))
 	}
+	s.dropUnfinished(c)
 	answer, purpose := reply.Answer, "Repair CI"
 	if duty.Work == shepherd.AddressReview {
 		purpose = "Address review notes"
@@ -97,6 +104,7 @@ func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		Title: cmp.Or(answer.Title, purpose), Description: answer.Description, TestCommand: cmp.Or(answer.TestCommand, change.Edit.TestCommand),
 	}
 	edited, err := s.collect(ctx, c, site, setupAt, edit, reply.Conversation)
+	edited.StyleFaults = style.CheckCommit(houseStyle, edit.Title, edit.Description)
 	return cases.Repaired{Edited: edited, SetupAt: setupAt, Replies: answer.Replies}, err
 }
 
@@ -127,7 +135,7 @@ func jobLogs(ctx context.Context, site *site, jobs []forge.Job) ([]prompt.JobLog
 }
 
 // Answer posts the replies to review notes. Each is marked with its note, so none is posted twice. An MR that has
-// ended gets no more, since a look at one shows no notes, and so no marks.
+// ended gets no more.
 func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	change, site, err := s.active(ctx, c)
 	if err != nil {
@@ -137,21 +145,27 @@ func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) 
 	if err != nil {
 		return nil, site.Trouble(err)
 	}
+	done := cases.NotesAnswered{Ended: mr.State != forge.Open, Refused: map[string]string{}}
 	var transcript strings.Builder
 	for _, request := range change.Duty.Requests {
-		reply := change.Duty.Replies[slices.IndexFunc(change.Duty.Replies, func(r report.NoteReply) bool { return r.Note == request.ID })]
+		reply := change.Duty.Reply(request.ID)
 		fmt.Fprintf(&transcript, "## %s, reviewing %s\n\n%s\n\n## casework (%s)\n\n%s\n\n", request.Author.Name, change.Name(), request.Body, reply.Kind, reply.Text)
-		if reply.Kind == report.ReplyNone || mr.Marked(request.ID) || mr.State != forge.Open {
+		mark := request.ID
+		if reply.Kind.ForOperator() { // it may still get its answer, once they have decided
+			mark += " passed on"
+		}
+		if reply.Kind == report.ReplyNone || mr.Marked(mark) || done.Ended {
 			continue
 		}
-		err := site.Forge.Reply(ctx, mr.Number, request.Discussion, replyText(reply, change.Pushed)+"\n\n"+forge.Mark(request.ID))
-		// A discussion that has been deleted or locked takes no answer.
-		if err != nil && !forge.Hidden(err) {
+		err := site.Forge.Reply(ctx, mr.Number, request.Discussion, replyText(reply, change.Pushed)+"\n\n"+forge.Mark(mark))
+		if forge.Hidden(err) { // the conversation is locked, or the token may not comment
+			done.Refused[request.ID] = cmp.Or(errors.Unwrap(err), err).Error() // without the address
+		} else if err != nil {
 			return nil, site.Trouble(err)
 		}
 	}
-	written, err := talk.Transcribe(s.Home.Case(c.ID), c, transcript.String())
-	return cases.NotesAnswered{Transcript: written, Ended: mr.State != forge.Open}, err
+	done.Transcript, err = talk.Transcribe(s.Home.Case(c.ID), c, transcript.String())
+	return done, err
 }
 
 // replyText says first, in casework's words, what really happened.

@@ -68,7 +68,7 @@ func (s *Steps) attempt(ctx context.Context, c *cases.Case, r *rebasing, attempt
 	push := r.change.Push
 	brief := prompt.Resolve{
 		Title: r.change.Edit.Title, Description: r.change.Edit.Description, Target: r.change.Base.Target,
-		Problem: push.Problem, Attempts: push.Attempts,
+		Problem: push.Problem, Attempts: push.Attempts, Heard: slices.Concat(c.Heard, c.Replies),
 	}
 	upstream, err := r.Clone.Commits(ctx, fork, r.onto)
 	if err != nil {

@@ -2,18 +2,27 @@ package fix
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 
 	"casework/internal/cases"
 	"casework/internal/git"
 )
 
-// An edit can take half an hour. When a limit or the agent's service cuts one short, what it had done is committed, and
+// An edit or a repair can take half an hour. When a limit or the agent's service cuts one short, what it had done is committed, and
 // the next attempt starts from there. That commit is never pushed: only a finished edit goes to the checks.
 
-// unfinishedFile is named for the commit that the edit began at, so a later draft never takes it for its own.
-func unfinishedFile(c *cases.Case) string { return "unfinished/" + c.Fix.Current().Head() }
+// unfinishedFile is named for the commit that the edit began at, and for a repair also for what it is about, so that
+// other work never takes it for its own.
+func unfinishedFile(c *cases.Case) string {
+	name := "unfinished/" + c.Fix.Current().Head()
+	if duty := c.Fix.Active().Duty; duty != nil {
+		name += fmt.Sprintf("-%.6x", sha256.Sum256(fmt.Append(nil, duty.Work, duty.Notes())))
+	}
+	return name
+}
 
 func (s *Steps) keepUnfinished(ctx context.Context, c *cases.Case, site *site) error {
 	if ctx.Err() != nil { // whoever stopped the step is waiting
@@ -37,3 +46,5 @@ func (s *Steps) unfinished(ctx context.Context, c *cases.Case, site *site) strin
 	}
 	return string(commit)
 }
+
+func (s *Steps) dropUnfinished(c *cases.Case) { os.Remove(s.Home.Case(c.ID).Path(unfinishedFile(c))) }

@@ -29,6 +29,8 @@ type Account struct {
 	Kind  Kind
 	URL   string // of the web site, with the sub-path if it is installed under one
 	Token string
+	// TokenFile, if set, holds the token in Token's place. It is read for each call, so the token can be renewed.
+	TokenFile string
 	// PerSecond caps the API calls of all repositories together. Zero means 10.
 	PerSecond float64
 }

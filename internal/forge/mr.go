@@ -29,12 +29,13 @@ type MR struct {
 	Head        string `json:"head,omitempty"`
 	Draft       bool   `json:"draft,omitempty"`
 
-	// The rest is read only while the MR is open.
+	Discussions []Discussion `json:"discussions,omitempty"`
+
+	// The rest counts only while the MR is open.
 
 	// Approved means that someone with write access approves, and nobody with it still asks for changes.
-	Approved    bool         `json:"approved,omitempty"`
-	CI          CI           `json:"ci,omitzero"` // of Head alone
-	Discussions []Discussion `json:"discussions,omitempty"`
+	Approved bool `json:"approved,omitempty"`
+	CI       CI   `json:"ci,omitzero"` // of Head alone
 }
 
 // CIState sums up the jobs of one commit.

@@ -119,6 +119,7 @@ type Implement struct {
 type Revise struct {
 	Feedback    string
 	Interrupted bool
+	Empty       bool // the worktree holds no change
 	Replies     []cases.Reply
 }
 
@@ -143,6 +144,7 @@ type Mend struct {
 	Logs             []JobLog
 	LastFailure      string
 	Requests         []shepherd.Request
+	Interrupted      bool
 }
 
 // A JobLog is the failing part of a CI job's log.
@@ -155,6 +157,7 @@ type Resolve struct {
 	Conflicts          []string
 	Problem            string // if there are no conflicts
 	Attempts           []cases.Attempt
+	Heard              []cases.Reply
 }
 
 // FollowUp carries an operator's reply. With Documents it opens a conversation, which otherwise goes on.

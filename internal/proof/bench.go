@@ -29,7 +29,7 @@ import (
 type Bench struct {
 	Sandbox *sandbox.Sandbox
 	Clone   *git.Clone
-	// Repo gives the commands. Setup and Verify are inferred if they are nil, but not if they are empty lists.
+	// Repo gives the commands. Setup, Lock and Verify are inferred if they are nil, but not if they are empty lists.
 	Repo    config.Repo
 	Cache   string        // a folder for this repository alone; deleting it only costs time
 	Timeout time.Duration // for one command
@@ -101,6 +101,14 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 	if err != nil {
 		return err
 	}
+	if err := b.runOnline(ctx, dir, commit, files, b.setupCommands(files), b.Repo.Setup == nil); err != nil {
+		return err
+	}
+	return b.inGoModules(ctx, dir, files, warmGo)
+}
+
+// runOnline replaces dir with a worktree at commit, which holds files, and runs commands there with the network.
+func (b *Bench) runOnline(ctx context.Context, dir, commit string, files, commands []string, inferred bool) error {
 	tree := b.Clone.Worktree(dir)
 	if err := tree.Remove(ctx); err != nil {
 		return err
@@ -111,18 +119,15 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 	if err := b.inGoModules(ctx, dir, files, borrowPrivateModules); err != nil {
 		return err
 	}
-	for _, command := range b.setupCommands(files) {
+	for _, command := range commands {
 		run, err := b.run(ctx, Setup, b.setupJob(dir, command))
 		if err != nil {
 			return err
 		}
 		// A guess for a toolchain that is not installed is about some other part of the repository, or the test will say so.
-		if run.Failed() && (b.Repo.Setup != nil || notStarted(*run) == "") {
+		if run.Failed() && (!inferred || notStarted(*run) == "") {
 			return &SetupError{*run}
 		}
-	}
-	if err := b.inGoModules(ctx, dir, files, warmGo); err != nil {
-		return err
 	}
 	return ignoreDependencies(dir, files)
 }

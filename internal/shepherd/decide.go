@@ -39,7 +39,7 @@ func Decide(r *Record, s Sight, rules Rules) Decision {
 	}
 	l.ci()
 	l.review(requests)
-	l.readiness(len(requests)+len(r.Shelved) > 0)
+	l.readiness(len(requests) > 0 || l.shelvedWait())
 	return l.Decision
 }
 
@@ -66,6 +66,7 @@ func (l *look) observe() bool {
 		l.News = append(l.News, map[forge.State]string{
 			forge.Merged: "was merged.", forge.Closed: "was closed without a merge.", forge.Gone: "was deleted.",
 		}[l.State])
+		l.LastWords = l.lastWords()
 		return false
 	}
 	if l.Branch == "" {
@@ -213,6 +214,25 @@ func (l *look) requests() (requests []Request) {
 		}
 	}
 	return requests
+}
+
+// shelvedWait reports whether a note that was left to the operator is still unresolved.
+func (l *look) shelvedWait() bool {
+	return slices.ContainsFunc(l.MR.Discussions, func(d forge.Discussion) bool {
+		return !d.Resolved && slices.ContainsFunc(d.Notes, func(n forge.Note) bool { return slices.Contains(l.Shelved, n.ID) })
+	})
+}
+
+func (l *look) lastWords() (notes []forge.Note) {
+	for _, d := range l.MR.Discussions {
+		for _, note := range d.Notes {
+			if note.Author.CanWrite && !note.Author.Bot && len(note.Marks()) == 0 && !slices.Contains(l.Handled, note.ID) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	const most = 10
+	return notes[max(0, len(notes)-most):]
 }
 
 func (l *look) settled(note string) bool {

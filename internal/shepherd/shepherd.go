@@ -34,7 +34,7 @@ type Record struct {
 	// GaveUp names the conflict or the failure that is the operator's now.
 	GaveUp   []string `json:"gave_up,omitempty"`
 	Handled  []string `json:"handled,omitempty"`  // notes, by id
-	Shelved  []string `json:"shelved,omitempty"`  // notes whose change could not be made, which are the operator's too
+	Shelved  []string `json:"shelved,omitempty"`  // notes that are the operator's too: not done, or not agreed with
 	Resolved int      `json:"resolved,omitempty"` // discussions
 	Told     []string `json:"told,omitempty"`
 }
@@ -115,6 +115,8 @@ type Decision struct {
 	Soon    bool
 	News    []string
 	Trouble []string
+	// LastWords are people's notes that casework never answered, on an MR that has ended. They often say why.
+	LastWords []forge.Note
 }
 
 // A Request is a reviewer's note that has yet to be answered.

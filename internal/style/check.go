@@ -110,7 +110,19 @@ var changesTopic = re(`changes:? list|list of changes|changes:|bullet`)
 // MR-STYLE.md, or empty for Default. A rule that it contradicts is not applied.
 func Check(styleText, title, description string, changes []string) []string {
 	g := readGuide(styleText)
-	var problems []string
+	problems := g.wording(title, description, changes)
+	if pro, contra := g.stance(changesTopic); len(changes) == 0 && (pro || !contra) {
+		problems = append(problems, "list the changes")
+	}
+	return problems
+}
+
+// CheckCommit is Check for the message of a later commit, which has no list of changes.
+func CheckCommit(styleText, subject, body string) []string {
+	return readGuide(styleText).wording(subject, body, nil)
+}
+
+func (g guide) wording(title, description string, changes []string) (problems []string) {
 	complain := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 
 	title = strings.TrimSpace(plain(title))
@@ -138,9 +150,7 @@ func Check(styleText, title, description string, changes []string) []string {
 		}
 	}
 
-	if pro, contra := g.stance(changesTopic); len(changes) == 0 && (pro || !contra) {
-		complain("list the changes")
-	} else if len(changes) > 0 && changesList.MatchString(prose) {
+	if len(changes) > 0 && changesList.MatchString(prose) {
 		complain("take the Changes: list out of the description; it is added from the list of changes")
 	}
 	return problems

@@ -114,15 +114,26 @@ func Ask[T report.Answer](ctx context.Context, r *Runner, c *cases.Case, t Turn,
 
 func parse[T report.Answer](raw json.RawMessage, check func(T) error) (T, error) {
 	answer, err := report.Parse[T](json.RawMessage(secret.Scrub(string(raw))))
-	if edit, ok := any(&answer).(*report.Edit); ok && err == nil {
-		var written report.Edit
-		written, err = report.Parse[report.Edit](raw)
-		edit.TestCommand = scrubCommands(written.TestCommand)
+	if command := testCommand(&answer); command != nil && err == nil {
+		var written T
+		written, err = report.Parse[T](raw)
+		*command = scrubCommands(*testCommand(&written))
 	}
 	if err == nil && check != nil {
 		err = check(answer)
 	}
 	return answer, err
+}
+
+// testCommand returns the field of an answer that casework will run, or nil if it has none.
+func testCommand[T report.Answer](answer *T) *string {
+	switch answer := any(answer).(type) {
+	case *report.Edit:
+		return &answer.TestCommand
+	case *report.Repair:
+		return &answer.TestCommand
+	}
+	return nil
 }
 
 // scrubCommands is secret.Scrub for text with commands that must work as written. It leaves alone what a push would

@@ -29,6 +29,7 @@ type Repo struct {
 
 	Forge                forge.Forge // nil if it has none
 	ForgeName, ForgePath string
+	Renewal              string // what an operator does about a token that the forge refuses
 
 	checkout string // the user's, if it is on this machine
 }
@@ -68,6 +69,10 @@ func (w *Workspace) Repo(ctx context.Context, c *cases.Case, name string) (*Repo
 			return nil, err
 		}
 		remote = w.Remote(r.ForgeName, r.Forge, url)
+		r.Renewal = "renew forges." + r.ForgeName + ".token and restart casework"
+		if file := w.config.Forges[r.ForgeName].TokenFile; file != "" {
+			r.Renewal = "put a new token in " + file
+		}
 	}
 	dir := w.home.Repo(name, cmp.Or(r.Path, url))
 	r.Cache = filepath.Join(dir, "cache")
@@ -179,7 +184,7 @@ func (r *Repo) Trouble(err error) error {
 	case errors.Is(err, forge.ErrSignIn), errors.Is(err, git.ErrAuth) && r.Forge != nil:
 		return cases.Failed{
 			Cause:   "the forge " + r.ForgeName + " refuses casework's sign-in",
-			Remedy:  "renew forges." + r.ForgeName + ".token and restart casework, or renew the SSH key that git uses",
+			Remedy:  r.Renewal + ", or renew the SSH key that git uses",
 			Passing: true,
 		}
 	case errors.Is(err, git.ErrAuth):

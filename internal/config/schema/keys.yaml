@@ -34,7 +34,7 @@ Agent:
   roles: {about: "Another agent for some roles, such as `{reviewer: {kind: codex}}`. Each takes `kind`, `command`, `model` and `env`, and inherits none of them."}
 Limits:
   case_usd: {about: "US dollars that one case may spend before it stops for a person."}
-  day_usd: {about: "US dollars that all cases may spend in a day."}
+  day_usd: {about: "Once all cases together have spent this many US dollars in a day, work that no operator asked for waits."}
   agents: {about: "Agents that run at once."}
   silence: {about: "An agent that shows nothing for this long is stopped."}
   agent_memory: {about: "Memory for each agent's processes together, or `0` for no limit. It holds only where systemd runs."}
@@ -78,7 +78,7 @@ SelfImprove:
   idle: {about: "A case's gaps become a proposal once it has been idle for this long."}
   every: {about: "The time between counts of failure modes. Gaps are clustered half as often."}
   confidence: {about: "The confidence that a gap needs."}
-  suite: {about: "The suite that measures a change to prompts or SOPs: a folder, or `starter`."}
+  suite: {about: "The suite that measures a change to prompts or SOPs: a folder, or `starter`.", default: "`starter`"}
   eval_usd: {about: "US dollars for that measurement."}
 Project:
   sop: {about: "A Markdown file that says how the team investigates.", default: "built in"}
@@ -98,8 +98,9 @@ Repo:
   url: {about: "Anything that git can fetch from, a folder too. Required."}
   target: {about: "The branch that changes are for.", default: "the default branch"}
   deployed_ref: {about: "The branch, tag or commit that investigations read.", default: "`target`"}
-  setup: {about: "Commands that fetch dependencies. They alone get the network. `[]` runs none.", default: "inferred from lock files"}
-  setup_env: {about: "Variables for `setup` alone, such as a registry's token."}
+  setup: {about: "Commands that fetch dependencies. Only they and `lock` get the network. `[]` runs none.", default: "inferred from lock files"}
+  lock: {about: "Commands that update lock files, once an operator has agreed to a change of a manifest. `[]` runs none.", default: "inferred from lock files"}
+  setup_env: {about: "Variables for `setup` and `lock` alone, such as a registry's token."}
   services: {about: "Commands that start in the sandbox before each test, such as a database."}
   verify: {about: "Commands that must pass after a change. They run with no network.", default: "`go test ./...` or `cargo test`, where those fit"}
   protected: {about: "Globs of files whose change needs an operator's consent, besides the CI files."}
@@ -138,7 +139,8 @@ Serve:
 Forge:
   kind: {about: "The vendor.", default: "told by `url`", one_of: [gitlab, github, gitea]}
   url: {about: "The address of the forge's web site.", default: "github.com or gitlab.com, by `kind`"}
-  token: {about: "A token that can push and open merge requests. Required."}
+  token: {about: "A token that can push and open merge requests. Give this or `token_file`."}
+  token_file: {about: "A file that holds the token. It is read for each call, so a new token needs no restart."}
   webhook_secret: {about: "The secret of the forge's webhooks. Without it casework only polls."}
   bots: {about: "User names of bots whose review notes may set the agent to work."}
   requests_per_second: {about: "The most API calls, for all of the forge's repositories together.", default: "`10`"}
@@ -164,4 +166,4 @@ PagerDuty:
   poll: {about: "The time between polls."}
 Sync:
   remote: {about: "A private git repository."}
-  machine: {about: "This machine's name.", default: "its host name"}
+  machine: {about: "This machine's name.", default: "its host name, with a random ending"}

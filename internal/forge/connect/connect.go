@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"casework/internal/forge"
 	"casework/internal/forge/gitea"
@@ -45,16 +44,16 @@ func New(account forge.Account) (*Service, error) {
 	if err != nil || site.Scheme != "https" && site.Scheme != "http" || site.Host == "" || site.User != nil || site.RawQuery != "" {
 		return nil, errors.New("a forge's url is the address of its web site, such as https://git.example.com, with no password in it")
 	}
-	token := strings.TrimSpace(account.Token)
-	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
-		return nil, fmt.Errorf("the forge at %s needs a token, on one line", site)
+	// A file can be mended while casework runs, so trouble with one is left to the calls.
+	if _, err := account.ReadToken(); err != nil && account.TokenFile == "" {
+		return nil, err
 	}
 	if account.PerSecond < 0 {
 		return nil, fmt.Errorf("the rate of calls to %s cannot be negative", site)
 	}
 	return &Service{
 		kind:  account.Kind,
-		site:  adapter.NewSite(vendor.api(site), token, account.PerSecond),
+		site:  adapter.NewSite(vendor.api(site), account.ReadToken, account.PerSecond),
 		repos: map[string]forge.Forge{},
 	}, nil
 }

@@ -68,7 +68,7 @@ func collect[T any](read func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T
 	}
 }
 
-func (r *repository) GitAuth() (user, password string) { return "oauth2", r.site.Token }
+func (r *repository) GitAuth() (user, password string) { return "oauth2", r.site.Token() }
 
 func (r *repository) Whoami(ctx context.Context) (string, error) {
 	me, _, err := r.api(ctx).GetMyUserInfo()

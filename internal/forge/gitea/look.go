@@ -53,12 +53,14 @@ func (r *repository) Look(ctx context.Context, number int) (forge.MR, error) {
 		Ref: refOf(pull), Title: draftPrefix.ReplaceAllString(pull.Title, ""), Description: pull.Body,
 		Target: pull.Base.Name, Head: pull.Head.Sha, Draft: pull.Draft,
 	}
-	if mr.State != forge.Open {
-		return mr, nil
-	}
 	var comments, reviews []forge.Discussion
 	err = adapter.Together(
-		func() (err error) { mr.CI, err = r.ci(ctx, mr.Head); return err },
+		func() (err error) {
+			if mr.State == forge.Open {
+				mr.CI, err = r.ci(ctx, mr.Head)
+			}
+			return err
+		},
 		func() (err error) { comments, err = r.comments(ctx, pull.Index); return err },
 		func() (err error) { reviews, mr.Approved, err = r.reviews(ctx, pull.Index); return err },
 	)

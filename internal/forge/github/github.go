@@ -52,7 +52,7 @@ func collect[T any](all iter.Seq2[T, error]) ([]T, error) {
 	return items, nil
 }
 
-func (r *repository) GitAuth() (user, password string) { return "x-access-token", r.site.Token }
+func (r *repository) GitAuth() (user, password string) { return "x-access-token", r.site.Token() }
 
 func (r *repository) Whoami(ctx context.Context) (string, error) {
 	me, _, err := r.api.Users.Get(ctx, "")

@@ -58,12 +58,14 @@ func (r *repository) Look(ctx context.Context, number int) (forge.MR, error) {
 		Ref: refOf(pull), Title: pull.GetTitle(), Description: pull.GetBody(),
 		Target: pull.GetBase().GetRef(), Head: pull.GetHead().GetSHA(), Draft: pull.GetDraft(),
 	}
-	if mr.State != forge.Open {
-		return mr, nil
-	}
 	var comments, reviews []forge.Discussion
 	err = adapter.Together(
-		func() (err error) { mr.CI, err = r.ci(ctx, mr.Head); return err },
+		func() (err error) {
+			if mr.State == forge.Open {
+				mr.CI, err = r.ci(ctx, mr.Head)
+			}
+			return err
+		},
 		func() (err error) { comments, err = r.comments(ctx, number); return err },
 		func() (err error) { reviews, mr.Approved, err = r.reviews(ctx, pull); return err },
 	)

@@ -37,7 +37,7 @@ func New(site *adapter.Site, path string) (forge.Forge, error) {
 	return &project{site: site, api: api, path: path}, err
 }
 
-func (p *project) GitAuth() (user, password string) { return "oauth2", p.site.Token }
+func (p *project) GitAuth() (user, password string) { return "oauth2", p.site.Token() }
 
 func (p *project) Whoami(ctx context.Context) (string, error) {
 	me, _, err := p.api.Users.CurrentUser(gl.WithContext(ctx))

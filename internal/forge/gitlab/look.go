@@ -61,6 +61,9 @@ func (p *project) Look(ctx context.Context, number int) (forge.MR, error) {
 		Description: got.Description, Target: got.TargetBranch, Head: got.SHA, Draft: got.Draft,
 	}
 	if mr.State != forge.Open {
+		if mr.Discussions, err = p.discussions(ctx, got.IID); err != nil {
+			return forge.MR{}, err
+		}
 		return mr, nil
 	}
 	err = adapter.Together(

@@ -186,8 +186,10 @@ func TestDiscussions(t *testing.T) {
 		equal(t, "approved while changes are wanted", s.look(n).Approved, false)
 		s.Approve(n, Reviewer)
 		equal(t, "approved", s.look(n).Approved, true)
+		said := s.look(n).Discussions
 		s.Close(n)
 		equal(t, "state", s.look(n).State, forge.Closed)
+		equal(t, "the notes of a closed MR", s.look(n).Discussions, said)
 		s.Delete(n)
 		equal(t, "a deleted MR", s.look(n), forge.MR{Ref: forge.Ref{Number: n, State: forge.Gone}})
 		equal(t, "an MR of a hidden repository", sortOf(second(adapterFor(t, s.Account, s.Path+"-hidden").Look(t.Context(), n))), "not found")

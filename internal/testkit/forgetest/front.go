@@ -21,6 +21,7 @@ type Failure int
 // The failures. With all but LostReply, the request never reaches the forge.
 const (
 	Unauthorized Failure = iota + 1 // 401
+	Forbidden                       // 403
 	ServerError                     // 500
 	RateLimited                     // 429
 	Down                            // the connection is cut
@@ -107,6 +108,8 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch fault := f.admit(r); fault.With {
 	case Unauthorized:
 		unauthorized(w)
+	case Forbidden:
+		refuse(http.StatusForbidden, "Forbidden").send(w)
 	case ServerError:
 		refuse(http.StatusInternalServerError, "Internal Server Error").send(w)
 	case RateLimited:

@@ -26,7 +26,7 @@ const (
 // A Site is the connection to one forge, shared by its repositories.
 type Site struct {
 	API   string // the root of the API, without a final slash
-	Token string
+	token func() (string, error)
 	// Client signs and paces requests to the API, and turns every failure into one of forge's errors. The vendors'
 	// clients pass those on, so no adapter reads a status code.
 	Client *http.Client
@@ -34,13 +34,19 @@ type Site struct {
 }
 
 // NewSite returns the connection to the API at api.
-func NewSite(api *url.URL, token string, perSecond float64) *Site {
+func NewSite(api *url.URL, token func() (string, error), perSecond float64) *Site {
 	perSecond = cmp.Or(perSecond, 10)
 	paced := throttle.New(nil, perSecond, int(5*perSecond))
 	client := func(timeout time.Duration) *http.Client {
 		return &http.Client{Transport: &transport{api, token, paced, timeout}, CheckRedirect: checkRedirect}
 	}
-	return &Site{API: api.String(), Token: token, Client: client(callTime), logs: client(logTime)}
+	return &Site{API: api.String(), token: token, Client: client(callTime), logs: client(logTime)}
+}
+
+// Token returns the token as it now is, for git. If there is none, git's sign-in is refused, as the API's is.
+func (s *Site) Token() string {
+	token, _ := s.token()
+	return token
 }
 
 // checkRedirect stops a write that would go on as a GET, and so seem to succeed.

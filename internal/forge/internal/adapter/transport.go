@@ -19,13 +19,20 @@ import (
 
 type transport struct {
 	api   *url.URL
-	token string
+	token func() (string, error)
 	paced http.RoundTripper
 	// timeout is here because http.Client's own would strip an error of its type.
 	timeout time.Duration
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	token, err := t.token()
+	if err != nil {
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, fmt.Errorf("%w: %w", forge.ErrSignIn, err)
+	}
 	ctx, cancel := context.WithTimeout(req.Context(), t.timeout)
 	req = req.Clone(ctx)
 	// The token is added here and nowhere else, so no redirect or link can carry it to another host.
@@ -33,7 +40,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	next := http.DefaultTransport
 	if own {
 		next = t.paced
-		req.Header.Set("Authorization", "Bearer "+t.token)
+		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	resp, err := next.RoundTrip(req)
 	if err != nil {
@@ -54,21 +61,21 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	case code == http.StatusNotFound, code == http.StatusGone:
 		return nil, forge.ErrNotFound
 	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
-		return nil, transient(errors.New(t.reason(resp)))
+		return nil, transient(errors.New(reason(resp, token)))
 	default:
-		return nil, &forge.RefusedError{Reason: t.reason(resp)}
+		return nil, &forge.RefusedError{Reason: reason(resp, token)}
 	}
 }
 
 // reason returns the status and the forge's own explanation, as one short line.
-func (t *transport) reason(resp *http.Response) string {
+func reason(resp *http.Response, token string) string {
 	var answer struct {
 		Message, Error, Errors json.RawMessage // text, lists or maps
 		Description            json.RawMessage `json:"error_description"`
 	}
 	_ = json.NewDecoder(io.LimitReader(resp.Body, 64<<10)).Decode(&answer) // then the status must do
 	text := fmt.Sprintf("%s %s %s %s", answer.Message, answer.Error, answer.Description, answer.Errors)
-	words := strings.FieldsFunc(strings.ReplaceAll(text, t.token, "***"), func(r rune) bool {
+	words := strings.FieldsFunc(strings.ReplaceAll(text, token, "***"), func(r rune) bool {
 		return r == ' ' || !unicode.IsPrint(r) || strings.ContainsRune(`"\[]{}`, r)
 	})
 	return fmt.Sprintf("%.400s (HTTP %d)", cmp.Or(strings.Join(words, " "), http.StatusText(resp.StatusCode)), resp.StatusCode)
