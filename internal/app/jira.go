@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ const issueBytes = 500_000
 // only one of a project's that it mentions.
 func (a *App) readJira(ctx context.Context, r *Request) (remarks []string, err error) {
 	key, err := jira.ParseKey(r.Text)
-	whole := err == nil
+	whole := err == nil && !a.leadsElsewhere(r.Text)
 	if !whole {
 		keys := slices.DeleteFunc(jira.FindKeys(r.Text), func(key string) bool { return a.Config.Claimant(key, "") == "" })
 		if len(keys) == 0 {
@@ -49,9 +50,31 @@ func (a *App) readJira(ctx context.Context, r *Request) (remarks []string, err e
 	return nil, nil
 }
 
+// leadsElsewhere reports whether text is a link to something other than Jira, such as a status page's /incidents/inc-42.
+func (a *App) leadsElsewhere(text string) bool {
+	link, err := url.Parse(strings.TrimSpace(text))
+	switch {
+	case err != nil || link.Host == "":
+		return false
+	case a.Jira == nil:
+		return !strings.Contains(link.Path, "/browse/")
+	}
+	return !slices.ContainsFunc([]string{a.Config.Jira.URL, a.Config.Jira.Site}, func(site string) bool {
+		u, err := url.Parse(site)
+		return err == nil && strings.EqualFold(u.Hostname(), link.Hostname())
+	})
+}
+
 func issueText(issue jira.Issue) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s\n\n%s, %s, reported by %s.\n\n%s\n", issue.Key, issue.Summary, issue.Type, issue.Status, issue.Reporter, issue.Description)
+	fmt.Fprintf(&b, "%s %s\n\n%s, %s, reported by %s.\n", issue.Key, issue.Summary, issue.Type, issue.Status, issue.Reporter)
+	if !issue.Created.IsZero() {
+		fmt.Fprintf(&b, "Created: %s\n", issue.Created.Format("2006-01-02 15:04 MST"))
+	}
+	if len(issue.Labels) > 0 {
+		fmt.Fprintf(&b, "Labels: %s\n", strings.Join(issue.Labels, ", "))
+	}
+	fmt.Fprintf(&b, "\n%s\n", issue.Description)
 	for _, comment := range issue.Comments {
 		if !comment.Own {
 			fmt.Fprintf(&b, "\n%s commented on %s:\n%s\n", comment.Author, comment.At.Format("2006-01-02 15:04 MST"), comment.Text)

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"casework/internal/cases"
 	"casework/internal/config"
 	"casework/internal/git"
-	"casework/internal/text"
 	"casework/internal/ticket"
+	"casework/internal/workspace"
 )
 
 // A Request asks for a new case.
@@ -61,7 +60,9 @@ func (a *App) OpenCase(ctx context.Context, r Request) (id string, remarks []str
 	id = t.NewID()
 	folder := a.Home.Case(id)
 	if err = t.Save(folder); err == nil {
-		_, err = ticket.Attach(folder, r.Attachments)
+		var attached ticket.Attached
+		attached, err = ticket.Attach(folder, r.Attachments)
+		more = append(more, attached.Remarks...)
 	}
 	if err == nil && len(r.Holds) > 0 {
 		err = folder.WriteJSON(threadFile, r.Holds)
@@ -102,7 +103,7 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 	}
 	given := r.Repos
 	if configured := a.Config.Projects[project].Repos; len(given) == 0 && len(configured) > 0 {
-		given = slices.Sorted(maps.Keys(configured))
+		given, remarks = slices.Sorted(maps.Keys(configured)), a.remarkOnFolder(ctx, a.Config.Projects[project])
 	} else if len(given) == 0 && !a.Daemon {
 		given = []string{"."}
 	}
@@ -114,9 +115,9 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 			if err != nil {
 				return "", nil, nil, err
 			}
-			repo = cases.Repo{Name: folderName(local.Root), Path: local.Root, Ref: local.Branch, Commit: local.Commit, Origin: local.Origin}
+			repo = cases.Repo{Name: workspace.RepoName(local.Root), Path: local.Root, Ref: local.Branch, Commit: local.Commit, Origin: local.Origin}
 			for _, p := range projects {
-				if known := recognise(a.Config.Projects[p], local); known != "" && (project == "" || project == p) {
+				if known := workspace.Recognise(a.Config.Projects[p], local.Root, local.Origin); known != "" && (project == "" || project == p) {
 					project, repo.Name = p, known
 				}
 			}
@@ -136,22 +137,15 @@ func (a *App) chooseRepos(ctx context.Context, r Request) (project string, repos
 	return project, repos, remarks, nil
 }
 
-func folderName(root string) string {
-	name := filepath.Base(root)
-	if config.PlainName(name) {
-		return name
+// remarkOnFolder warns someone who stands in one checkout, and is about to pay for work on others.
+func (a *App) remarkOnFolder(ctx context.Context, project config.Project) []string {
+	if a.Daemon {
+		return nil
 	}
-	return cmp.Or(text.Slug(name, 40), "repo")
-}
-
-// recognise returns the name under which a project knows the user's checkout, or "".
-func recognise(project config.Project, local git.Local) string {
-	same := func(a, b string) bool { return strings.TrimSuffix(a, ".git") == strings.TrimSuffix(b, ".git") }
-	for _, name := range slices.Sorted(maps.Keys(project.Repos)) {
-		url := project.Repos[name].URL
-		if path, _ := filepath.EvalSymlinks(url); path == local.Root || same(url, local.Origin) {
-			return name
-		}
+	local, err := git.Inspect(ctx, ".")
+	if err != nil || workspace.Recognise(project, local.Root, local.Origin) != "" {
+		return nil
 	}
-	return ""
+	return []string{fmt.Sprintf("This case is about the configured %s, and not about the checkout that you are in; `--repo .` chooses that.",
+		strings.Join(slices.Sorted(maps.Keys(project.Repos)), ", "))}
 }

@@ -92,6 +92,11 @@ func (s State) Spoken() string {
 	return "is " + strings.ReplaceAll(string(s), "_", " ")
 }
 
+// Ended reports whether a case in this state does nothing more unless an operator takes it up again.
+func (s State) Ended() bool {
+	return s == Answered || s == Fixed || s == Merged || s == Closed || s == Rejected || s == Cancelled
+}
+
 // Snag says what keeps the case from something that an operator asked for, or returns "".
 func (c *Case) Snag() string {
 	for _, kind := range []StepKind{Act, Merge, FollowUp} {
@@ -104,6 +109,7 @@ func (c *Case) Snag() string {
 
 // turnedDown reports whether people said no to the case: to its analysis, or to its merge request.
 func (c *Case) turnedDown() bool {
-	return c.State == Rejected || c.State == Closed && c.Fix != nil &&
+	state := c.StateAnywhere()
+	return state == Rejected || state == Closed && c.Fix != nil &&
 		slices.ContainsFunc(c.Fix.Changes, func(change *Change) bool { return change.MR != nil && change.MR.State == forge.Closed })
 }
