@@ -359,7 +359,7 @@ func TestParkingBacksOffAndTellsOnce(t *testing.T) {
 		pauses, d.env.Now = append(pauses, d.WakeAt.Sub(d.env.Now)/time.Second), d.WakeAt
 		d.do(Woke{}).want("investigating round")
 	}
-	if !slices.Equal(pauses, []time.Duration{8, 16, 32, 64, 128, 256, 512, 600}) || len(d.told) != 1 {
+	if !slices.Equal(pauses, []time.Duration{6, 13, 26, 53, 106, 213, 426, 600}) || len(d.told) != 1 {
 		t.Errorf("pauses of %d seconds, and the notices %v", pauses, d.told)
 	}
 	if d.ends(Failure(fmt.Errorf("write: %w", syscall.ENOSPC))); !d.WakeAt.IsZero() || d.Halt.Remedy != "free some space" {

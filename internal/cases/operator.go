@@ -72,6 +72,7 @@ func (e Closing) apply(m *move) error {
 	} else {
 		m.close(e.Outcome)
 	}
+	m.unblockLearning()
 	m.ended()
 	m.tell(News, "%s", strings.TrimSpace("Closed by "+e.By+". "+e.Outcome))
 	return nil

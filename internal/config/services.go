@@ -17,7 +17,10 @@ type Serve struct {
 }
 
 // Soon is how long to wait for something that is under way, such as a pipeline, and before the first new attempt.
-func (s Serve) Soon() time.Duration { return s.Poll / 5 }
+func (s Serve) Soon() time.Duration { return s.Poll / 6 }
+
+// Glance is how often a daemon looks at its own database for what has fallen due.
+func (s Serve) Glance() time.Duration { return min(time.Second, max(s.Soon(), 20*time.Millisecond)) }
 
 // A Forge is an account on a code host.
 type Forge struct {

@@ -135,7 +135,7 @@ func (b *Bench) runOnline(ctx context.Context, dir, commit string, files, comman
 // inGoModules runs a script that only tries to help, so how it ends does not matter.
 func (b *Bench) inGoModules(ctx context.Context, dir string, files []string, script string) error {
 	for _, module := range goModules(files) {
-		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, inFolder(module, script))); err != nil {
+		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, InFolder(module, script))); err != nil {
 			return err
 		}
 	}

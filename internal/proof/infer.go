@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"casework/internal/text"
 )
 
 // maxProjectDepth is how far below the top of a repository projects are looked for, as in services/api.
@@ -16,7 +18,6 @@ const pip = "python3 -m venv .venv && .venv/bin/pip install --quiet"
 
 // ecosystems lists recipes by language. In each, the first recipe that fits is used.
 var ecosystems = [][]recipe{
-	{{"go.work", "go mod download"}, {"go.mod", "go mod download"}},
 	{
 		{"pnpm-lock.yaml", "pnpm install --frozen-lockfile"},
 		{".yarnrc.yml", "yarn install --immutable"},
@@ -40,12 +41,23 @@ var requirementFiles = []string{
 	"requirements_test.txt", "dev-requirements.txt", "test-requirements.txt",
 }
 
-// SetupCommands infers how to fetch the dependencies of a repository that holds files. For each language it takes
-// the outermost projects, which are expected to bring along those inside them.
+// SetupCommands infers how to fetch the dependencies of a repository that holds files. For each language but Go
+// it takes the outermost projects, which are expected to bring along those inside them.
 func SetupCommands(files []string) []string {
 	var commands []string
+	modules := goModules(files)
+	if slices.Contains(files, "go.work") {
+		modules = []string{"."}
+	}
+	for _, dir := range modules {
+		commands = append(commands, InFolder(dir, "go mod download"))
+	}
 	for _, recipes := range ecosystems {
-		for _, dir := range projects(files, recipes) {
+		var names []string
+		for _, r := range recipes {
+			names = append(names, r.file)
+		}
+		for _, dir := range Projects(files, names...) {
 			has := func(name string) bool { return slices.Contains(files, path.Join(dir, name)) }
 			command := recipes[slices.IndexFunc(recipes, func(r recipe) bool { return has(r.file) })].setup
 			if command == pip {
@@ -55,7 +67,7 @@ func SetupCommands(files []string) []string {
 					}
 				}
 			}
-			commands = append(commands, inFolder(dir, command))
+			commands = append(commands, InFolder(dir, command))
 		}
 	}
 	return commands
@@ -65,23 +77,36 @@ func SetupCommands(files []string) []string {
 // tests every project. Elsewhere a file's name does not tell what the tests are, or whether they ever end.
 func VerifyCommands(files []string) []string {
 	var commands []string
+	outermost := Projects(files, "go.mod")
 	for _, dir := range goModules(files) {
-		commands = append(commands, inFolder(dir, "go test ./..."))
+		// A module inside another often only pins tools, and then go test fails for want of a package.
+		hasTest := func(file string) bool { return inside(dir)(file) && strings.HasSuffix(file, "_test.go") }
+		if slices.Contains(outermost, dir) || slices.ContainsFunc(files, hasTest) {
+			commands = append(commands, InFolder(dir, "go test ./..."))
+		}
 	}
-	for _, dir := range projects(files, []recipe{{file: "Cargo.toml"}}) {
-		commands = append(commands, inFolder(dir, "cargo test"))
+	for _, dir := range Projects(files, "Cargo.toml") {
+		commands = append(commands, InFolder(dir, "cargo test"))
 	}
 	return commands
 }
 
-func goModules(files []string) []string { return projects(files, []recipe{{file: "go.mod"}}) }
+// goModules returns every one, since Go's commands do not enter a module inside another.
+func goModules(files []string) (dirs []string) {
+	for _, file := range files {
+		if path.Base(file) == "go.mod" && !IsAside(file) {
+			dirs = append(dirs, path.Dir(file))
+		}
+	}
+	slices.Sort(dirs)
+	return dirs
+}
 
-// projects returns the outermost folders that one of the recipes fits.
-func projects(files []string, recipes []recipe) []string {
+// Projects returns the outermost folders that hold a file with one of these names.
+func Projects(files []string, names ...string) []string {
 	var dirs []string
 	for _, file := range files {
-		fits := slices.ContainsFunc(recipes, func(r recipe) bool { return r.file == path.Base(file) })
-		if fits && strings.Count(file, "/") <= maxProjectDepth && !slices.ContainsFunc(strings.Split(file, "/"), isAside) {
+		if slices.Contains(names, path.Base(file)) && strings.Count(file, "/") <= maxProjectDepth && !IsAside(file) {
 			dirs = append(dirs, path.Dir(file))
 		}
 	}
@@ -94,18 +119,21 @@ func projects(files []string, recipes []recipe) []string {
 	})
 }
 
-// isAside reports whether projects in a folder of this name are beside the point.
-func isAside(name string) bool {
-	return slices.Contains([]string{
-		".github", "doc", "docs", "example", "examples", "fixtures", "node_modules", "testdata", "third_party", "vendor",
-	}, name)
+var asides = []string{
+	".github", "doc", "docs", "example", "examples", "fixtures", "node_modules", "testdata", "third_party", "vendor",
 }
 
-func inFolder(dir, command string) string {
+// IsAside reports whether a path lies in a folder whose projects are beside the point.
+func IsAside(file string) bool {
+	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return slices.Contains(asides, name) })
+}
+
+// InFolder returns a shell command that runs command in a folder of the repository.
+func InFolder(dir, command string) string {
 	if dir == "." {
 		return command
 	}
-	return "cd './" + strings.ReplaceAll(dir, "'", `'\''`) + "' && " + command
+	return "cd " + text.ShellQuote("./"+dir) + " && " + command
 }
 
 // manifests are patterns for the names of files that say what setup fetches, or from where.

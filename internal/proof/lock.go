@@ -43,7 +43,7 @@ func lockCommands(files, changed []string) (commands []string) {
 		for dir := manifest; dir != "."; {
 			dir = path.Dir(dir)
 			if i := slices.IndexFunc(options, func(l locker) bool { return slices.Contains(files, path.Join(dir, l.file)) }); i >= 0 {
-				commands = append(commands, inFolder(dir, options[i].command))
+				commands = append(commands, InFolder(dir, options[i].command))
 				break
 			}
 		}

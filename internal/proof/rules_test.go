@@ -11,7 +11,8 @@ import (
 func TestInferredCommands(t *testing.T) {
 	for _, tc := range []struct{ files, setup, verify string }{
 		{"README.md", "", ""},
-		{"go.mod go.sum tools/go.mod", "go mod download", "go test ./..."},
+		{"go.mod go.sum tools/go.mod", "go mod download; cd './tools' && go mod download", "go test ./..."},
+		{"go.mod api/go.mod api/a_test.go", "go mod download; cd './api' && go mod download", "go test ./...; cd './api' && go test ./..."},
 		{"go.work a/go.mod b/go.mod", "go mod download", "cd './a' && go test ./...; cd './b' && go test ./..."},
 		{"package.json pnpm-lock.yaml package-lock.json web/package.json", "pnpm install --frozen-lockfile", ""},
 		{"package.json yarn.lock .yarnrc.yml", "yarn install --immutable", ""},

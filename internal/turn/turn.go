@@ -43,11 +43,6 @@ func (r *Runner) Render(brief prompt.Brief) (string, error) { return prompt.Rend
 // RecallTool searches past cases. What it returns is never evidence.
 const RecallTool = "search_cases"
 
-// SameAgent reports whether one role can go on with another's conversation.
-func (r *Runner) SameAgent(a, b agent.Role) bool {
-	return r.Config.Agent.For(string(a)).Kind == r.Config.Agent.For(string(b)).Kind
-}
-
 // A Turn is one question.
 type Turn struct {
 	Role   agent.Role
