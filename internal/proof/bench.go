@@ -29,12 +29,12 @@ import (
 type Bench struct {
 	Sandbox *sandbox.Sandbox
 	Clone   *git.Clone
-	// Repo gives the commands. Setup and Verify are inferred if they are nil, but not if they are empty lists.
+	// Repo gives the commands. Setup, Lock and Verify are inferred if they are nil, but not if they are empty lists.
 	Repo    config.Repo
 	Cache   string        // a folder for this repository alone; deleting it only costs time
 	Timeout time.Duration // for one command
-	// Progress, if set, is called as each Run starts, with only its Stage and Command, and again when it has ended.
-	Progress func(run Run, ended bool)
+	// Progress, if set, is called as each Run starts.
+	Progress func(stage Stage, command string)
 }
 
 // Prepare makes dir a worktree at commit, with its dependencies, and discards edits that were not committed.
@@ -101,6 +101,14 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 	if err != nil {
 		return err
 	}
+	if err := b.runOnline(ctx, dir, commit, files, b.setupCommands(files), b.Repo.Setup == nil); err != nil {
+		return err
+	}
+	return b.inGoModules(ctx, dir, files, warmGo)
+}
+
+// runOnline replaces dir with a worktree at commit, which holds files, and runs commands there with the network.
+func (b *Bench) runOnline(ctx context.Context, dir, commit string, files, commands []string, inferred bool) error {
 	tree := b.Clone.Worktree(dir)
 	if err := tree.Remove(ctx); err != nil {
 		return err
@@ -111,18 +119,15 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 	if err := b.inGoModules(ctx, dir, files, borrowPrivateModules); err != nil {
 		return err
 	}
-	for _, command := range b.setupCommands(files) {
+	for _, command := range commands {
 		run, err := b.run(ctx, Setup, b.setupJob(dir, command))
 		if err != nil {
 			return err
 		}
 		// A guess for a toolchain that is not installed is about some other part of the repository, or the test will say so.
-		if run.Failed() && (b.Repo.Setup != nil || notStarted(*run) == "") {
+		if run.Failed() && (!inferred || notStarted(*run) == "") {
 			return &SetupError{*run}
 		}
-	}
-	if err := b.inGoModules(ctx, dir, files, warmGo); err != nil {
-		return err
 	}
 	return ignoreDependencies(dir, files)
 }
@@ -130,7 +135,7 @@ func (b *Bench) setUp(ctx context.Context, dir, commit string) error {
 // inGoModules runs a script that only tries to help, so how it ends does not matter.
 func (b *Bench) inGoModules(ctx context.Context, dir string, files []string, script string) error {
 	for _, module := range goModules(files) {
-		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, inFolder(module, script))); err != nil {
+		if _, err := b.Sandbox.Run(ctx, b.setupJob(dir, InFolder(module, script))); err != nil {
 			return err
 		}
 	}
@@ -185,18 +190,14 @@ func (b *Bench) offlineJob(dir, command, layer string) sandbox.Job {
 }
 
 func (b *Bench) run(ctx context.Context, stage Stage, job sandbox.Job) (*Run, error) {
-	progress := b.Progress
-	if progress == nil {
-		progress = func(Run, bool) {}
+	if b.Progress != nil {
+		b.Progress(stage, job.Command)
 	}
-	progress(Run{Stage: stage, Command: job.Command}, false)
 	result, err := b.Sandbox.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	run := Run{Stage: stage, Command: job.Command, Result: result}
-	progress(run, true)
-	return &run, nil
+	return &Run{Stage: stage, Command: job.Command, Result: result}, nil
 }
 
 func (b *Bench) folder(name string) string { return filepath.Join(b.Cache, name) }

@@ -39,7 +39,7 @@ func Decide(r *Record, s Sight, rules Rules) Decision {
 	}
 	l.ci()
 	l.review(requests)
-	l.readiness(len(requests)+len(r.Shelved) > 0)
+	l.readiness(len(requests) > 0 || l.shelvedWait())
 	return l.Decision
 }
 
@@ -63,19 +63,17 @@ func (r *Record) Begin(d Decision) {
 // observe takes in what others did to the MR, and reports whether there is anything left to shepherd.
 func (l *look) observe() bool {
 	if l.State = l.MR.State; l.State != forge.Open {
-		l.Ready = false
 		l.News = append(l.News, map[forge.State]string{
 			forge.Merged: "was merged.", forge.Closed: "was closed without a merge.", forge.Gone: "was deleted.",
 		}[l.State])
+		l.LastWords = l.lastWords()
 		return false
 	}
 	if l.Branch == "" {
-		l.Ready = false
 		l.once(&l.Trouble, "branch gone", "has lost its branch. casework will not put it back; its commits are kept in its own clone.")
 		return false
 	}
 	if l.MR.Target != l.Into {
-		l.Ready = false
 		l.once(&l.Trouble, "retargeted", "now goes into %s, and casework's change was made for %s. It is left to you.", l.MR.Target, l.Into)
 		return false
 	}
@@ -218,6 +216,25 @@ func (l *look) requests() (requests []Request) {
 	return requests
 }
 
+// shelvedWait reports whether a note that was left to the operator is still unresolved.
+func (l *look) shelvedWait() bool {
+	return slices.ContainsFunc(l.MR.Discussions, func(d forge.Discussion) bool {
+		return !d.Resolved && slices.ContainsFunc(d.Notes, func(n forge.Note) bool { return slices.Contains(l.Shelved, n.ID) })
+	})
+}
+
+func (l *look) lastWords() (notes []forge.Note) {
+	for _, d := range l.MR.Discussions {
+		for _, note := range d.Notes {
+			if note.Author.CanWrite && !note.Author.Bot && len(note.Marks()) == 0 && !slices.Contains(l.Handled, note.ID) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	const most = 10
+	return notes[max(0, len(notes)-most):]
+}
+
 func (l *look) settled(note string) bool {
 	return slices.Contains(l.Handled, note) || slices.Contains(l.Shelved, note) || l.MR.Marked(note)
 }
@@ -242,8 +259,7 @@ func (l *look) review(requests []Request) {
 func (l *look) readiness(notesWait bool) {
 	// A repository with no CI is as green as it gets, once CI has had time to show up.
 	green := l.MR.CI.State == forge.CIPassed || l.MR.CI.State == forge.CINone && !l.fresh(l.Now)
-	l.Ready = green && l.MR.Approved && !l.MR.Draft && !l.Conflict && l.Work == Nothing
-	if !l.Ready {
+	if !green || !l.MR.Approved || l.MR.Draft || l.Conflict || l.Work != Nothing {
 		return
 	}
 	what := "is green and approved"

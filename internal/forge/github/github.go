@@ -52,7 +52,7 @@ func collect[T any](all iter.Seq2[T, error]) ([]T, error) {
 	return items, nil
 }
 
-func (r *repository) GitAuth() (user, password string) { return "x-access-token", r.site.Token }
+func (r *repository) GitAuth() (user, password string) { return "x-access-token", r.site.Token() }
 
 func (r *repository) Whoami(ctx context.Context) (string, error) {
 	me, _, err := r.api.Users.Get(ctx, "")
@@ -150,7 +150,7 @@ func (r *repository) Reply(ctx context.Context, number int, discussion, body str
 	var first int64
 	if _, err := fmt.Sscanf(discussion, inlineID, &first); err == nil {
 		_, _, err := r.api.PullRequests.CreateCommentInReplyTo(ctx, r.owner, r.name, number, body, first)
-		if !adapter.Hidden(err) {
+		if !forge.Hidden(err) {
 			return err
 		}
 	}

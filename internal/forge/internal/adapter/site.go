@@ -26,7 +26,7 @@ const (
 // A Site is the connection to one forge, shared by its repositories.
 type Site struct {
 	API   string // the root of the API, without a final slash
-	Token string
+	token func() (string, error)
 	// Client signs and paces requests to the API, and turns every failure into one of forge's errors. The vendors'
 	// clients pass those on, so no adapter reads a status code.
 	Client *http.Client
@@ -34,13 +34,19 @@ type Site struct {
 }
 
 // NewSite returns the connection to the API at api.
-func NewSite(api *url.URL, token string, perSecond float64) *Site {
+func NewSite(api *url.URL, token func() (string, error), perSecond float64) *Site {
 	perSecond = cmp.Or(perSecond, 10)
 	paced := throttle.New(nil, perSecond, int(5*perSecond))
 	client := func(timeout time.Duration) *http.Client {
 		return &http.Client{Transport: &transport{api, token, paced, timeout}, CheckRedirect: checkRedirect}
 	}
-	return &Site{API: api.String(), Token: token, Client: client(callTime), logs: client(logTime)}
+	return &Site{API: api.String(), token: token, Client: client(callTime), logs: client(logTime)}
+}
+
+// Token returns the token as it now is, for git. If there is none, git's sign-in is refused, as the API's is.
+func (s *Site) Token() string {
+	token, _ := s.token()
+	return token
 }
 
 // checkRedirect stops a write that would go on as a GET, and so seem to succeed.
@@ -59,7 +65,7 @@ func (s *Site) Log(ctx context.Context, path string, job forge.Job) (io.ReadClos
 		return nil, err
 	}
 	resp, err := s.logs.Do(req)
-	if Hidden(err) {
+	if forge.Hidden(err) {
 		return Summary(job), nil
 	}
 	if err != nil {
@@ -75,15 +81,6 @@ func (s *Site) Log(ctx context.Context, path string, job forge.Job) (io.ReadClos
 func Summary(job forge.Job) io.ReadCloser {
 	return io.NopCloser(strings.NewReader(cmp.Or(job.Summary, "The forge has no log for this job.")))
 }
-
-// Refused reports whether the forge said no.
-func Refused(err error) bool {
-	_, refused := errors.AsType[*forge.RefusedError](err)
-	return refused
-}
-
-// Hidden reports whether err says that the thing is not there for this token, which asking again will not change.
-func Hidden(err error) bool { return errors.Is(err, forge.ErrNotFound) || Refused(err) }
 
 // Together makes independent calls at once, so that a look takes as long as its slowest part.
 func Together(calls ...func() error) error {
