@@ -12,7 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"casework/internal/sandbox"
+	"casework/internal/tempdir"
 	"casework/internal/testkit/gittest"
 	"casework/internal/testkit/model"
 )
@@ -43,7 +43,7 @@ func newWorld(t testing.TB) *world {
 	w := &world{t: t, config: map[string]any{}, scripts: map[*role][]script{}, turns: map[*role][]turn{}}
 	temp, err := os.MkdirTemp("", "world-") //nolint:usetesting // the test's name would show in prompts, and make paths too long for sockets
 	w.check(err)
-	t.Cleanup(func() { w.check(sandbox.RemoveAll(temp)) })
+	t.Cleanup(func() { w.check(tempdir.RemoveAll(temp)) })
 	temp, err = filepath.EvalSymlinks(temp)
 	w.check(err)
 	w.root = filepath.Join(temp, "café 1")

@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"casework/internal/cases"
 	"casework/internal/config"
+	"casework/internal/gateway"
 	"casework/internal/jira"
 	"casework/internal/report"
 	"casework/internal/text"
@@ -61,7 +61,7 @@ func (s *Steps) call(ctx context.Context, c *cases.Case, action report.Action) (
 		return cases.Acted{Failed: true, Text: fmt.Sprintf(
 			"casework was interrupted around its call of %s, and does not repeat it. Check whether it took effect.", action.Tool)}, nil
 	}
-	name, tool, _ := strings.Cut(strings.TrimPrefix(action.Tool, "mcp__casework__"), "__")
+	name, tool, _ := gateway.SplitName(action.Tool)
 	if _, ok := s.Config.Projects[c.Project].MCP[name]; !ok {
 		return cases.Acted{Failed: true, Text: fmt.Sprintf("%s was not called: the project has no such tool.", action.Tool)}, nil
 	}

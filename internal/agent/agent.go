@@ -92,6 +92,9 @@ type Request struct {
 // GatewayName is the name of casework's MCP server.
 const GatewayName = "casework"
 
+// GatewayPrefix is what an agent puts before the names of that server's tools.
+const GatewayPrefix = "mcp__" + GatewayName + "__"
+
 // Gateway is where a run reaches casework's tools.
 type Gateway struct {
 	URL   string

@@ -24,7 +24,7 @@ func (o Options) SlackClient() *slack.Client {
 	}
 	return slack.New(slack.Config{
 		URL: s.URL, BotToken: s.BotToken, AppToken: s.AppToken, Pace: s.Pace, Lag: s.Lag, Scrub: secret.Scrub, Now: o.Now,
-		HTTP: Throttled(max(1, int(10*time.Second/s.Pace))),
+		HTTP: throttled(max(1, int(10*time.Second/s.Pace))),
 	})
 }
 
@@ -34,7 +34,7 @@ func (o Options) JiraClient() *jira.Client {
 	if j.URL == "" {
 		return nil
 	}
-	return jira.New(jira.Config{URL: j.URL, Site: j.Site, Email: j.Email, Token: j.Token, HTTP: Throttled(10), Scrub: secret.Scrub})
+	return jira.New(jira.Config{URL: j.URL, Site: j.Site, Email: j.Email, Token: j.Token, HTTP: throttled(10), Scrub: secret.Scrub})
 }
 
 // PagerDutyClient returns a client for PagerDuty's API.
@@ -43,16 +43,16 @@ func (o Options) PagerDutyClient() *pagerduty.Client {
 	if p.Token == "" {
 		return nil
 	}
-	return pagerduty.New(pagerduty.Config{URL: p.URL, Token: p.Token, HTTP: Throttled(10), Now: o.Now})
+	return pagerduty.New(pagerduty.Config{URL: p.URL, Token: p.Token, HTTP: throttled(10), Now: o.Now})
 }
 
-// Throttled returns the HTTP client for one outside service.
-func Throttled(perSecond int) *http.Client {
+// throttled returns the HTTP client for one outside service.
+func throttled(perSecond int) *http.Client {
 	return &http.Client{Transport: throttle.New(nil, float64(perSecond), 2*perSecond), Timeout: 5 * time.Minute}
 }
 
 // NewSandbox returns the sandbox, from which casework's own files are hidden.
 func (o Options) NewSandbox() *sandbox.Sandbox {
-	hidden := append([]string{o.Home.Path(), o.ConfigFile}, o.Hidden...)
+	hidden := slices.Concat([]string{o.Home.Path(), o.ConfigFile}, o.Config.SecretFiles(), o.Hidden)
 	return sandbox.New(sandbox.Options{Off: o.Config.Sandbox == "off", Hidden: slices.DeleteFunc(hidden, func(path string) bool { return path == "" })})
 }

@@ -7,11 +7,10 @@ import (
 	"io/fs"
 	"strings"
 
+	"casework/internal/casefile"
 	"casework/internal/cases"
 	"casework/internal/home"
-	"casework/internal/investigate"
 	"casework/internal/secret"
-	"casework/internal/talk"
 	"casework/internal/text"
 	"casework/internal/ticket"
 	"casework/internal/writeup"
@@ -40,11 +39,11 @@ func (a *App) Approve(ctx context.Context, key string, c *cases.Case, approval c
 			return err
 		}
 		// The planner reads an edit, but a call is made exactly as it was proposed.
-		if q.Kind == cases.AskTask && c.HasDeeds() && !writeup.SameActions(task, writeup.Task(investigate.Findings(c))) {
+		if q.Kind == cases.AskTask && c.HasDeeds() && !writeup.SameActions(task, writeup.Task(writeup.Of(c))) {
 			return fmt.Errorf("the actions in TASK.md have been edited, and that cannot change a tool call or a Jira action; "+
 				"undo the edit, and have them changed with `casework ask %s \"…\"`", c.ID)
 		}
-		approval.Task = secret.Scrub(task + talk.Unfolded(a.Home.Case(c.ID), c))
+		approval.Task = secret.Scrub(task + casefile.Unfolded(a.Home.Case(c.ID), c))
 	}
 	return a.Engine.Submit(ctx, key, c.ID, approval)
 }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"casework/internal/cases"
 	"casework/internal/jira"
@@ -35,14 +34,11 @@ type Slack struct {
 
 // NewSlack returns a client with a rate limit of its own, or nil if the configuration has no Slack.
 func (a *App) NewSlack() *Slack {
-	cfg := a.Config.Slack
-	if cfg.BotToken == "" {
+	client := a.SlackClient()
+	if client == nil {
 		return nil
 	}
-	return &Slack{slack.New(slack.Config{
-		URL: cfg.URL, BotToken: cfg.BotToken, AppToken: cfg.AppToken, Pace: cfg.Pace, Lag: cfg.Lag, Scrub: secret.Scrub, Now: a.Now,
-		HTTP: Throttled(max(1, int(10*time.Second/cfg.Pace))),
-	}), a}
+	return &Slack{client, a}
 }
 
 // A Thread is a conversation in Slack, read as a ticket.

@@ -20,7 +20,7 @@ func (a *App) wireSteps() {
 	a.investigate = &investigate.Steps{Runner: a.Runner, Workspace: a.Workspace, Recall: a.Recall}
 	a.Learn = &learn.Steps{Runner: a.Runner, Workspace: a.Workspace, Engine: a.Engine, Measure: a.Measure}
 	fixing := &fix.Steps{Runner: a.Runner, Workspace: a.Workspace, Sandbox: a.Sandbox, ConfigFile: a.ConfigFile}
-	talking := &talk.Steps{Runner: a.Runner, Workspace: a.Workspace}
+	talking := &talk.Steps{Runner: a.Runner, Workspace: a.Workspace, Recall: a.Recall}
 	acting := &act.Steps{Config: a.Config, Workspace: a.Workspace, Jira: a.Jira}
 	a.steps = map[cases.StepKind]step{
 		cases.Kickoff: a.investigate.Kickoff,

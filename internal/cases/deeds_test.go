@@ -3,7 +3,6 @@ package cases
 import (
 	"errors"
 	"slices"
-	"strings"
 	"testing"
 
 	"casework/internal/report"
@@ -19,14 +18,6 @@ func proposing(t *testing.T, actions ...report.Action) *driver {
 	return at(t, "investigating round").ends(RoundDone{Result: result}).until(asking)
 }
 
-func (d *driver) wasTold(part string) *driver {
-	d.t.Helper()
-	if !slices.ContainsFunc(d.told, func(n Notice) bool { return strings.Contains(n.Text, part) }) {
-		d.t.Fatalf("nobody was told %q in %+v", part, d.told)
-	}
-	return d
-}
-
 func (d *driver) pending(tools ...string) *driver {
 	d.t.Helper()
 	if !slices.EqualFunc(d.Deeds.Pending, tools, func(a report.Action, tool string) bool { return a.Tool == tool }) {
@@ -39,7 +30,7 @@ func TestAFailedCallDropsTheDeedsBehindItAndAsksAgain(t *testing.T) {
 	d := proposing(t, call("db__lock"), call("db__back_up"), call("db__delete"))
 	first := d.approval(false)
 	d.do(first).ends(Acted{Text: "Locked."}, Acted{Text: "No room.", Failed: true})
-	d.want(asking).pending().wasTold("1 approved action that had not been carried out: db__delete")
+	d.want(asking).pending().hasTold("1 approved action that had not been carried out: db__delete")
 	if _, _, err := d.try(first); !errors.Is(err, ErrChanged) {
 		t.Errorf("a second press of the first button: %v", err)
 	}
@@ -59,7 +50,7 @@ func TestAWaitingCallDoesNotOutliveItsApproval(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := proposing(t, call("db__delete"))
 			withdraw(d.do(d.approval(false)).ends(Failed{Cause: "the server is down", Passing: true}))
-			if d.pending().wasTold("not been carried out: db__delete"); len(d.Deeds.Taken) > 0 {
+			if d.pending().hasTold("not been carried out: db__delete"); len(d.Deeds.Taken) > 0 {
 				t.Error("the call can never be approved again")
 			}
 		})
@@ -68,7 +59,7 @@ func TestAWaitingCallDoesNotOutliveItsApproval(t *testing.T) {
 
 func TestACallThatWasCancelledUnderWayIsNotOfferedAgain(t *testing.T) {
 	d := proposing(t, call("db__back_up"), call("db__delete"))
-	d.do(d.approval(false), Cancellation{}).want(asking).wasTold("db__back_up was under way")
+	d.do(d.approval(false), Cancellation{}).want(asking).hasTold("db__back_up was under way")
 	if d.do(d.approval(false)).pending("db__delete"); d.Deeds.Tries != 1 {
 		t.Errorf("the next call begins at try %d, and would be taken for an interrupted one", d.Deeds.Tries)
 	}

@@ -36,7 +36,7 @@ func (e Retried) apply(m *move) error {
 		m.tell(Progress, "Started afresh by %s.", e.By)
 		m.work(Investigating, Kickoff)
 	case m.Working():
-	case m.isStuck() || e.Note != "" && (m.Question != nil || m.State == Answered):
+	case m.Stuck() || e.Note != "" && (m.Question != nil || m.State == Answered):
 		m.tell(Progress, "Taken up again by %s, with fresh limits.", e.By)
 		m.renew()
 	default: // a note gets a follow-up
@@ -54,8 +54,8 @@ func (e Retried) apply(m *move) error {
 	return nil
 }
 
-// isStuck reports whether the case stopped short of its result.
-func (c *Case) isStuck() bool {
+// Stuck reports whether the case stopped short of its result.
+func (c *Case) Stuck() bool {
 	return c.State == NeedsOperator && (c.Question.Kind == AskStuck || c.Question.Kind == AskTask)
 }
 

@@ -72,7 +72,7 @@ func (e Replied) apply(m *move) error {
 	switch {
 	case m.Working():
 		m.tell(News, "Noted. The agent will have it at its next step.")
-	case m.isStuck():
+	case m.Stuck():
 		m.tell(News, "Taken up again with what %s said, and fresh limits.", e.By)
 		m.renew()
 	}
@@ -84,7 +84,7 @@ func (m *move) reporterReplied(e Replied) {
 		return
 	}
 	m.Replies = append(m.Replies, e.Reply)
-	asked := m.isStuck() && m.Fix == nil && m.Investigation.Loop.Exit == loop.Blocked && m.Talk.Posted != ""
+	asked := m.Stuck() && m.Fix == nil && m.Investigation.Loop.Exit == loop.Blocked && m.Talk.Posted != ""
 	if !asked || m.Talk.ReporterRounds >= mostReporterRounds {
 		m.tell(Progress, "%s adds: %s", e.By, e.Text)
 		return

@@ -14,6 +14,7 @@ import (
 	"casework/internal/demo"
 	"casework/internal/home"
 	"casework/internal/sandbox"
+	"casework/internal/tempdir"
 )
 
 func (s *session) demo() *cobra.Command {
@@ -52,7 +53,7 @@ func (s *session) runDemo(ctx context.Context, live bool) error {
 		a.Close()
 		caches, _ := filepath.Glob(a.Home.Path("repos", "*", "cache"))
 		for _, cache := range caches {
-			_ = sandbox.RemoveAll(cache) // they only take space
+			_ = tempdir.RemoveAll(cache) // they only take space
 		}
 	}()
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"casework/internal/cases"
-	"casework/internal/investigate"
 	"casework/internal/report"
 	"casework/internal/style"
 	"casework/internal/text"
@@ -25,7 +24,7 @@ func (s screen) describe(c *cases.Case) {
 		s.section("Files", "  -", c.Fix.Design.Files...)
 		s.section("Test", " ", c.Fix.Design.Test)
 	case c.Investigation != nil && (c.Investigation.Result != nil || c.Investigation.Loop.Exit != ""):
-		s.describeFindings(investigate.Findings(c))
+		s.describeFindings(writeup.Of(c))
 	}
 }
 

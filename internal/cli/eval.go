@@ -56,7 +56,7 @@ Finished attempts are kept, so the same command goes on where it stopped.`,
 func (s *session) evalOptions(ctx context.Context, o *eval.Options, args []string) error {
 	own, err := s.options()
 	o.Suite, o.Config = append(args, eval.Starter)[0], own.Config
-	o.Dir, o.Hidden = own.Home.Path("eval"), []string{own.Home.Path(), own.ConfigFile}
+	o.Dir, o.Hidden = own.Home.Path("eval"), append(own.Config.SecretFiles(), own.Home.Path(), own.ConfigFile)
 	if err != nil || o.Config.SelfImprove.Repo.URL == "" {
 		return err
 	}

@@ -102,7 +102,7 @@ func (s *session) standing(a *app.App, c *cases.Case) (message string, next []su
 		return "", []suggestion{{s.hint("serve"), "repair its CI and answer its reviewers until it merges"}}
 	case q == nil:
 		return c.Outcome, nil
-	case q.Kind == cases.AskStuck || q.Kind == cases.AskTask && c.State == cases.NeedsOperator:
+	case c.Stuck():
 		next = []suggestion{{s.hint("retry", c.ID, `"<a note>"`), "go on with fresh limits; the note is optional"}}
 		if q.Version != "" && q.Kind == cases.AskStuck {
 			next = append(next, suggestion{s.hint("approve", c.ID, "--version", q.Version, "--anyway"), "go on as it is"})

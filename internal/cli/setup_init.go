@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"casework/internal/git"
 	"casework/internal/home"
 	"casework/internal/setup"
 	"casework/internal/slack"
@@ -70,7 +71,9 @@ A configuration that exists only gains lines. Questions are asked only on a term
 
 func (s *session) runInit(ctx context.Context, dir string, flags initFlags) (done initialised, err error) {
 	repo, err := setup.Survey(ctx, dir)
-	if err != nil {
+	if errors.Is(err, git.ErrNotRepository) { // whose own remedy is --repo
+		return done, fmt.Errorf("%s is %w; run `casework init` inside a checkout, or give it one's folder", dir, git.ErrNotRepository)
+	} else if err != nil {
 		return done, err
 	}
 	h, err := home.Find()

@@ -39,12 +39,7 @@ func (l *lanes) pass(look func(start func(lane string, urgent bool, work func())
 	})
 }
 
-// glance is how often to look for what another process has stored.
-func (d *daemon) glance() time.Duration {
-	return min(time.Second, max(d.Config.Serve.Soon(), 20*time.Millisecond))
-}
-
 // backoff returns when to try again after this many failures.
 func (d *daemon) backoff(failures int) time.Time {
-	return d.Now().Add(min(d.glance()<<min(failures, 16), 5*time.Minute))
+	return d.Now().Add(min(d.Config.Serve.Glance()<<min(failures, 16), 5*time.Minute))
 }

@@ -13,7 +13,6 @@ import (
 
 	"casework/internal/cases"
 	"casework/internal/store"
-	"casework/internal/turn"
 )
 
 const quietAfter = 10 * time.Second
@@ -60,7 +59,7 @@ func (d *daemon) collect(out chan<- prometheus.Metric) {
 	for state, n := range states {
 		gauge("cases", "Cases, by state.", prometheus.Labels{"state": string(state)}, n, err)
 	}
-	spent, err := d.Store.SpentSince(ctx, turn.Today(d.Now()))
+	spent, err := d.Runner.SpentToday(ctx)
 	gauge("spent_today_usd", "What agents have cost today.", nil, spent, err)
 	signals, err := d.Store.Signals(ctx, store.SignalOpen)
 	gauge("signals_waiting", "Messages and pages that are stored and not yet handled.", nil, float64(len(signals)), err)

@@ -21,7 +21,7 @@ func (d *daemon) pumpOutbox(ctx context.Context) {
 	var setbacks sync.Map
 	pool := &lanes{width: 8, freed: &d.Engine.Changed}
 	defer pool.running.Wait()
-	d.Lead(ctx, "send notices", d.glance(), &d.Engine.Changed, func(ctx context.Context) error {
+	d.Lead(ctx, "send notices", d.Config.Serve.Glance(), &d.Engine.Changed, func(ctx context.Context) error {
 		return pool.pass(func(start func(string, bool, func())) error {
 			ids, err := d.Store.Outbox(ctx)
 			for _, id := range ids {

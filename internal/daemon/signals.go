@@ -18,7 +18,7 @@ const mostAttempts = 20
 func (d *daemon) pumpSignals(ctx context.Context, handlers map[string]app.Handler) {
 	pool := &lanes{width: 8, freed: &d.Signalled}
 	defer pool.running.Wait()
-	d.Lead(ctx, "handle signals", d.glance(), &d.Signalled, func(ctx context.Context) error {
+	d.Lead(ctx, "handle signals", d.Config.Serve.Glance(), &d.Signalled, func(ctx context.Context) error {
 		return errors.Join(d.Release(ctx), pool.pass(func(start func(string, bool, func())) error {
 			open, err := d.Store.Signals(ctx, store.SignalOpen)
 			taken := map[string]bool{}
@@ -53,7 +53,7 @@ func (d *daemon) handle(ctx context.Context, signal store.Signal, handler app.Ha
 	d.LogFailure(ctx, "handle a signal", err, "signal", signal.Key)
 	if err := d.Store.Attempted(ctx, signal.Key, state, due); err != nil {
 		d.LogFailure(ctx, "record a signal", err, "signal", signal.Key)
-		pause(ctx, d.glance())
+		pause(ctx, d.Config.Serve.Glance())
 	}
 }
 

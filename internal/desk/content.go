@@ -75,13 +75,9 @@ func analysis(inv *cases.Investigation) slack.Content {
 	return append(content, section("Actions", actions(r.Report.Actions)...)...)
 }
 
-var unknownLabels = map[report.UnknownKind]string{
-	report.NotChecked: "Not checked: ", report.Unexplained: "Unexplained: ", report.Assumed: "Assumed: ",
-}
-
 func unknowns(r report.Report) (items []string) {
 	for _, u := range r.Unknowns() {
-		items = append(items, unknownLabels[u.Kind]+u.Text)
+		items = append(items, u.String())
 	}
 	return items
 }
@@ -203,7 +199,7 @@ func buttons(c *cases.Case) (row slack.Buttons) {
 	default:
 		row = append(row, button("Approve", slack.Primary, "approve", c.ID, "--version", q.Version))
 	}
-	if c.State == cases.NeedsOperator && (q.Kind == cases.AskStuck || q.Kind == cases.AskTask) {
+	if c.Stuck() {
 		row = append(row, button("Retry", "", "retry", c.ID))
 	}
 	return append(row, button("Reject", slack.Danger, "reject", c.ID))

@@ -71,8 +71,7 @@ func Open(ctx context.Context, a *app.App) (*Desk, error) {
 	if a.Jira != nil {
 		checks.Go(func() { _, found[2] = a.Jira.Check(ctx) })
 	}
-	if cfg := a.Config.PagerDuty; cfg.Token != "" {
-		d.pager = pagerduty.New(pagerduty.Config{URL: cfg.URL, Token: cfg.Token, HTTP: app.Throttled(10), Now: a.Now})
+	if d.pager = a.PagerDutyClient(); d.pager != nil {
 		checks.Go(func() { found[3] = d.pager.Check(ctx) })
 	}
 	checks.Wait()

@@ -18,7 +18,6 @@ import (
 	"casework/internal/secret"
 	"casework/internal/store"
 	"casework/internal/text"
-	"casework/internal/turn"
 )
 
 const (
@@ -109,7 +108,7 @@ func (d *Desk) join(ctx context.Context, key, id string, p pagerduty.Page) error
 
 // openPage returns the page's new case, or "" if it was left. Pages get half of each limit, and tickets keep the rest.
 func (d *Desk) openPage(ctx context.Context, key, project string, p pagerduty.Page) (string, error) {
-	spent, err := d.Store.SpentSince(ctx, turn.Today(d.Now()))
+	spent, err := d.Runner.SpentToday(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -127,7 +126,7 @@ func (d *Desk) openPage(ctx context.Context, key, project string, p pagerduty.Pa
 	}
 	id, remarks, err := d.OpenCase(ctx, app.Request{
 		Key: key, Text: pageText(p, detailBytes), By: "PagerDuty", Project: project, Unasked: true,
-		Origin: cases.Origin{Service: p.Service, URL: p.URL},
+		Origin: cases.Origin{URL: p.URL},
 	})
 	if err != nil {
 		return "", err

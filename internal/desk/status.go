@@ -130,7 +130,7 @@ func standing(c *cases.Case, activity string) string {
 		return failed("cancelled by an operator")
 	case c.Snag() != "":
 		return failed(c.Snag())
-	case c.State == cases.NeedsOperator && q != nil && (q.Kind == cases.AskTask || q.Kind == cases.AskStuck):
+	case c.Stuck():
 		return failed(q.Text)
 	case c.State == cases.Elsewhere:
 		return "It has moved to " + cmp.Or(c.Machine, "another machine") + ".\nDone"

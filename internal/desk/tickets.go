@@ -144,7 +144,7 @@ func (d *Desk) autoWatch(ctx context.Context, signal store.Signal, ws slack.Work
 	} else if !room {
 		return d.leaveThread(ctx, thread, overTheLimit)
 	}
-	if spent, err := d.Store.SpentSince(ctx, turn.Today(d.Now())); err != nil {
+	if spent, err := d.Runner.SpentToday(ctx); err != nil {
 		return err
 	} else if spent >= d.Config.Limits.DayUSD {
 		return d.leaveThread(ctx, thread, overTheBudget)

@@ -23,7 +23,7 @@ func (d *doctor) machine() []check {
 			if err := prompt.Check(dir); err != nil {
 				return failure(err, "mend or remove that template, or correct `prompts`")
 			}
-			return fine("%s", dir)
+			return fine("%s", strings.ReplaceAll(dir, "\n", ", under "))
 		}})
 	}
 	return append(checks,

@@ -89,7 +89,7 @@ func checkAccess(ctx context.Context, r *workspace.Repo) Result {
 func checkForge(ctx context.Context, r *workspace.Repo) Result {
 	user, err := r.Forge.Whoami(ctx)
 	if errors.Is(err, forge.ErrSignIn) {
-		return failure(forge.ErrSignIn, "renew forges."+r.ForgeName+".token")
+		return failure(forge.ErrSignIn, r.Renewal)
 	} else if err != nil {
 		return failure(err, fmt.Sprintf("check forges.%s.url, and that its token may write to %s", r.ForgeName, r.ForgePath))
 	}

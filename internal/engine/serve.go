@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
@@ -24,7 +23,7 @@ func (e *Engine) Serve(ctx context.Context) error {
 		}
 	}
 	tick()
-	Every(ctx, min(time.Second, max(e.Config.Serve.Soon(), 20*time.Millisecond)), nil, tick)
+	Every(ctx, e.Config.Serve.Glance(), nil, tick)
 	return nil
 }
 

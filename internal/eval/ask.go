@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"casework/internal/agent"
 	"casework/internal/home"
+	"casework/internal/prompt"
 	"casework/internal/report"
 	"casework/internal/secret"
 	"casework/internal/text"
@@ -43,7 +43,4 @@ func ask[T report.Answer](ctx context.Context, t *trial, request agent.Request) 
 	return answer, result.CostUSD, dir.Write(turn.AnswerFile, raw)
 }
 
-// quoted sets text between tags that it cannot close.
-func quoted(tag, s string) string {
-	return "<" + tag + ">\n" + strings.ReplaceAll(text.Clip(s, 60_000), "</"+tag, "&lt;/"+tag) + "\n</" + tag + ">"
-}
+func quoted(tag, s string) string { return prompt.Quote(tag, text.Clip(s, 60_000)) }

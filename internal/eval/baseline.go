@@ -9,10 +9,10 @@ import (
 
 	"casework/internal/agent"
 	"casework/internal/cases"
+	"casework/internal/fix"
 	"casework/internal/gateway"
 	"casework/internal/git"
 	"casework/internal/home"
-	"casework/internal/proof"
 	"casework/internal/workspace"
 )
 
@@ -62,11 +62,11 @@ func (t *trial) baseline(ctx context.Context, h home.Home) (Claim, error) {
 		return t.diagnose(ctx, view, agent.ReadFiles)
 	}
 
-	head, tree, bench := t.in.code.Head, repo.Clone.Worktree(h.Path("work", repo.Name)), t.e.bench(t.in, repo.Clone, repo.Cache)
+	head, tree, bench := t.in.code.Head, repo.Clone.Worktree(h.Path(home.WorkDir, repo.Name)), t.e.bench(t.in, repo.Clone, repo.Cache)
 	if err := bench.Prepare(ctx, tree.Dir(), head, head); err != nil {
 		return Claim{}, err
 	}
-	view.Dirs[0], view.Tools = tree.Dir(), append(view.Tools, shell(bench, tree.Dir()))
+	view.Dirs[0], view.Tools = tree.Dir(), append(view.Tools, fix.Shell(bench, tree.Dir(), func(string) {}))
 	claim, err := t.diagnose(ctx, view, agent.EditFiles)
 	if err != nil || claim.Summary == "" {
 		return claim, err
@@ -119,15 +119,4 @@ func baselinePrompt(view workspace.View, access agent.Access) string {
 		b.WriteString("\nIf the fault is in the code, fix it there. The shell tool runs commands.\n")
 	}
 	return b.String()
-}
-
-func shell(bench *proof.Bench, dir string) gateway.Tool {
-	type input struct {
-		Command string `json:"command"`
-	}
-	return gateway.NewTool("shell", "Run a command at the top of the repository, with no network.",
-		func(ctx context.Context, in input) (string, error) {
-			result, err := bench.Shell(ctx, dir, in.Command)
-			return fmt.Sprintf("%s\n(exit status %d)", result.Output, result.ExitCode), err
-		}).AsWrite()
 }

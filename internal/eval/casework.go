@@ -12,6 +12,7 @@ import (
 	"casework/internal/loop"
 	"casework/internal/report"
 	"casework/internal/ticket"
+	"casework/internal/turn"
 )
 
 const operator = "the evaluation"
@@ -36,7 +37,7 @@ func (t *trial) casework(ctx context.Context, h home.Home) (Claim, error) {
 		switch {
 		case err != nil:
 			return Claim{}, err
-		case c.State == cases.Parked && !strings.Contains(c.Halt.Cause, "no usable answer"): // that one is the model's doing
+		case c.State == cases.Parked && !strings.Contains(c.Halt.Cause, turn.NoUsableAnswer):
 			return Claim{}, errors.New(c.Halt.Cause)
 		case c.State != cases.AwaitingApproval || !t.e.fixes(t.in):
 			return claimOf(c), nil

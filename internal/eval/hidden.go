@@ -8,8 +8,9 @@ import (
 	"path/filepath"
 
 	"casework/internal/git"
+	"casework/internal/home"
 	"casework/internal/proof"
-	"casework/internal/sandbox"
+	"casework/internal/tempdir"
 )
 
 func (e *evaluation) bench(in *incident, clone *git.Clone, cache string) *proof.Bench {
@@ -41,13 +42,13 @@ func (e *evaluation) hiddenTest(ctx context.Context, in *incident, source, fix s
 	if err != nil {
 		return result, err
 	}
-	defer func() { _ = sandbox.RemoveAll(scratch) }() // it only takes space
-	claim := proof.Claim{Dir: filepath.Join(scratch, in.Repo.Name+"@proof"), Base: in.code.Head, SetupAt: in.code.Head, TestCommand: in.Test, NeedRed: true}
+	defer func() { _ = tempdir.RemoveAll(scratch) }() // it only takes space
+	claim := proof.Claim{Dir: filepath.Join(scratch, in.Repo.Name+home.ProofSuffix), Base: in.code.Head, SetupAt: in.code.Head, TestCommand: in.Test, NeedRed: true}
 	merged := filepath.Join(scratch, "merged")
 	if claim.Commit, claim.TestFiles, err = in.WithHiddenTest(ctx, in.code, merged, source, fix); err != nil {
 		return result, err
 	}
-	clone, err := git.Open(ctx, filepath.Join(scratch, "clone.git"), git.Remote{URL: merged})
+	clone, err := git.Open(ctx, filepath.Join(scratch, home.CloneDir), git.Remote{URL: merged})
 	if err != nil {
 		return result, err
 	}

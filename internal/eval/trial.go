@@ -12,7 +12,7 @@ import (
 
 	"casework/internal/config"
 	"casework/internal/home"
-	"casework/internal/sandbox"
+	"casework/internal/tempdir"
 )
 
 const attemptFile = "attempt.json"
@@ -30,7 +30,7 @@ type trial struct {
 func (e *evaluation) newTrial(in *incident, contender Contender, repeat int) (*trial, error) {
 	t := &trial{e: e, in: in, folder: home.Folder(filepath.Join(in.runs, fmt.Sprintf("%s-%s-%d", in.Digest, contender, repeat)))}
 	if e.Fresh {
-		if err := sandbox.RemoveAll(t.folder.Path()); err != nil {
+		if err := tempdir.RemoveAll(t.folder.Path()); err != nil {
 			return nil, err
 		}
 	}
@@ -69,7 +69,7 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	t.doing("")
 	for _, bulky := range []string{"home/repos", "home/checkouts", "home/work"} {
-		_ = sandbox.RemoveAll(t.folder.Path(bulky)) // they only take space
+		_ = tempdir.RemoveAll(t.folder.Path(bulky)) // they only take space
 	}
 	return nil
 }

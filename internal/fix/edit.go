@@ -41,10 +41,15 @@ type shellInput struct {
 }
 
 func (s *Steps) shell(c *cases.Case, site *site) gateway.Tool {
+	return Shell(site.bench, site.worktree, func(command string) { s.Doing(c, "the agent is running "+command) })
+}
+
+// Shell is the tool with which an agent runs commands in a worktree.
+func Shell(bench *proof.Bench, worktree string, onStart func(command string)) gateway.Tool {
 	const about = "Run a command in the worktree, in a sandbox with no network. Each call is a fresh shell."
 	return gateway.NewTool("shell", about, func(ctx context.Context, in shellInput) (string, error) {
-		s.Doing(c, "the agent is running "+in.Command)
-		result, err := site.bench.Shell(ctx, site.worktree, in.Command)
+		onStart(in.Command)
+		result, err := bench.Shell(ctx, worktree, in.Command)
 		switch {
 		case err != nil:
 			return "", err

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"casework/internal/cases"
+	"casework/internal/home"
 	"casework/internal/proof"
 	"casework/internal/sandbox"
 	"casework/internal/text"
@@ -52,7 +53,7 @@ func (s *Steps) site(ctx context.Context, c *cases.Case, name string) (*site, er
 		Sandbox: s.Sandbox, Clone: repo.Clone, Repo: repo.Settings, Cache: repo.Cache, Timeout: s.Config.Implementation.CommandTime,
 		Progress: func(stage proof.Stage, command string) { s.Doing(c, stages[stage]+": "+command) },
 	}
-	return &site{repo, bench, s.Home.Path("work", c.ID, name)}, s.Workspace.Restore(ctx, c, repo, c.Fix.Change(name).Commits()...)
+	return &site{repo, bench, s.Home.Path(home.WorkDir, c.ID, name)}, s.Workspace.Restore(ctx, c, repo, c.Fix.Change(name).Commits()...)
 }
 
 // active returns the change that is being worked on, and its site.
@@ -67,7 +68,7 @@ func (s *site) prove(ctx context.Context, claim proof.Claim) (proof.Result, erro
 	if s.Settings.Proof == "ci" {
 		return proof.Result{Outcome: proof.Passed}, nil // with no run in it, which proves nothing
 	}
-	claim.Dir = s.worktree + "@proof"
+	claim.Dir = s.worktree + home.ProofSuffix
 	result, err := s.bench.Prove(ctx, claim)
 	return result, s.explain(err)
 }
@@ -119,7 +120,7 @@ func (s *Steps) Tidy(ctx context.Context, c *cases.Case) (cases.Event, error) {
 		if commit := cmp.Or(change.Pushed, change.Commit); commit != "" && site.Clone.Has(ctx, commit) {
 			err = site.Clone.Save(ctx, commit, c.ID)
 		}
-		for _, dir := range []string{site.worktree, site.worktree + "@proof"} {
+		for _, dir := range []string{site.worktree, site.worktree + home.ProofSuffix} {
 			if err == nil {
 				err = site.Clone.Worktree(dir).Remove(ctx)
 			}
@@ -128,5 +129,5 @@ func (s *Steps) Tidy(ctx context.Context, c *cases.Case) (cases.Event, error) {
 			return nil, err
 		}
 	}
-	return cases.Tidied{}, os.RemoveAll(s.Home.Path("work", c.ID))
+	return cases.Tidied{}, os.RemoveAll(s.Home.Path(home.WorkDir, c.ID))
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"casework/internal/agent"
+	"casework/internal/casefile"
 	"casework/internal/cases"
 	"casework/internal/forge"
 	"casework/internal/prompt"
@@ -19,7 +20,6 @@ import (
 	"casework/internal/secret"
 	"casework/internal/shepherd"
 	"casework/internal/style"
-	"casework/internal/talk"
 	"casework/internal/turn"
 )
 
@@ -64,7 +64,7 @@ func (s *Steps) Repair(ctx context.Context, c *cases.Case) (cases.Event, error) 
 		return nil, err
 	}
 	duty, draft := change.Duty, change.Duty.Draft
-	brief := prompt.Mend{
+	brief := prompt.Repair{
 		Repo: site.Name, Task: c.Fix.Task, TestCommand: change.Edit.TestCommand, LastFailure: change.LastFailure, Requests: duty.Requests,
 	}
 	var logs errgroup.Group
@@ -164,7 +164,7 @@ func (s *Steps) Answer(ctx context.Context, c *cases.Case) (cases.Event, error) 
 			return nil, site.Trouble(err)
 		}
 	}
-	done.Transcript, err = talk.Transcribe(s.Home.Case(c.ID), c, transcript.String())
+	done.Transcript, err = casefile.Transcribe(s.Home.Case(c.ID), c, transcript.String())
 	return done, err
 }
 

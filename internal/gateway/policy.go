@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"casework/internal/agent"
 	"casework/internal/config"
 )
 
@@ -67,7 +68,7 @@ func isSlackWrite(server string, cfg config.MCPServer, tool string) bool {
 }
 
 // maxName is the 64 characters that model APIs take, less the prefix that an agent adds.
-const maxName = 64 - len("mcp__casework__")
+const maxName = 64 - len(agent.GatewayPrefix)
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
@@ -81,4 +82,9 @@ func offeredName(server, tool string) string {
 	sum := sha256.Sum256([]byte(name))
 	suffix := fmt.Sprintf("_%x", sum[:3])
 	return mended[:min(len(mended), maxName-len(suffix))] + suffix
+}
+
+// SplitName splits the name of one of the team's tools. It reports false for casework's own tools, and the agent's.
+func SplitName(name string) (server, tool string, ok bool) {
+	return strings.Cut(strings.TrimPrefix(name, agent.GatewayPrefix), "__")
 }

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"casework/internal/tempdir"
 )
 
 func exists(name string) bool {
@@ -24,7 +26,7 @@ func writeFile(name, content string) error {
 			return nil
 		}
 	} else if err == nil && info.IsDir() {
-		if err := removeAll(name); err != nil {
+		if err := tempdir.RemoveAll(name); err != nil {
 			return err
 		}
 	}
@@ -32,7 +34,7 @@ func writeFile(name, content string) error {
 		return err
 	}
 	next := name + ".lock"
-	if err := removeAll(next); err != nil {
+	if err := tempdir.RemoveAll(next); err != nil {
 		return err
 	}
 	if err := os.WriteFile(next, []byte(content), 0o600); err != nil {
@@ -63,8 +65,4 @@ func evenIfReadOnly(dir string, do func() error) error {
 	}
 	_ = chmodAll(dir, fs.FileMode.IsDir, func(m fs.FileMode) fs.FileMode { return m | 0o700 }) // do will tell
 	return do()
-}
-
-func removeAll(dir string) error {
-	return evenIfReadOnly(dir, func() error { return os.RemoveAll(dir) })
 }

@@ -59,3 +59,8 @@ func Inspect(ctx context.Context, dir string) (Local, error) {
 	local.Dirty = status != ""
 	return local, err
 }
+
+// Files lists what is in the repository's commit.
+func (l Local) Files(ctx context.Context) ([]string, error) {
+	return asUser(l.Root).list(ctx, "ls-tree", "-r", "-z", "--name-only", l.Commit)
+}

@@ -8,6 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"casework/internal/tempdir"
 )
 
 // A Worktree is a folder in which files are edited and tests are run. Its HEAD and index live in the clone, out of an
@@ -134,7 +136,7 @@ func (w *Worktree) emptySubmodules(ctx context.Context) error {
 		}
 		_, name, _ := strings.Cut(entry, "\t")
 		if dir := filepath.Join(w.dir, name); w.isFolder(name) && !isEmpty(dir) {
-			if err := errors.Join(removeAll(dir), os.Mkdir(dir, 0o777)); err != nil {
+			if err := errors.Join(tempdir.RemoveAll(dir), os.Mkdir(dir, 0o777)); err != nil {
 				return err
 			}
 		}
@@ -165,7 +167,7 @@ func (w *Worktree) stage(ctx context.Context) error {
 		nested = false
 		for _, name := range untracked {
 			if dotGit := filepath.Join(w.dir, name, ".git"); strings.HasSuffix(name, "/") && exists(dotGit) {
-				if err := removeAll(dotGit); err != nil {
+				if err := tempdir.RemoveAll(dotGit); err != nil {
 					return err
 				}
 				nested = true
@@ -255,7 +257,7 @@ func (w *Worktree) Status(ctx context.Context) (status string, err error) {
 // Remove deletes the worktree, if there is one. Its commits stay in the clone; edits that were not committed are lost.
 func (w *Worktree) Remove(ctx context.Context) error {
 	return w.owning(ctx, func() error {
-		if err := removeAll(w.dir); err != nil {
+		if err := tempdir.RemoveAll(w.dir); err != nil {
 			return err
 		}
 		return os.RemoveAll(w.record(""))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"casework/internal/tempdir"
 	"casework/internal/testkit/gittest"
 )
 
@@ -81,7 +82,7 @@ func TestAgentsGitWorksWithAReadOnlyCloneAndAfterAMove(t *testing.T) {
 	equal(t, must(w.Status(t.Context())), " M a\n")
 
 	ok(chmodAll(c.Dir(), os.FileMode.IsDir, func(os.FileMode) os.FileMode { return 0o500 }))
-	defer removeAll(c.Dir()) //nolint:errcheck // the test's own clean-up reports it
+	defer tempdir.RemoveAll(c.Dir()) //nolint:errcheck // the test's own clean-up reports it
 	equal(t, gittest.At(t, w.Dir()).Git("status", "--short"), " M a")
 	equal(t, gittest.At(t, w.Dir()).Git("diff", "--numstat"), "1\t1\ta")
 }

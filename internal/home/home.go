@@ -60,6 +60,13 @@ func (h Home) Database() string { return h.Path("casework.db") }
 // Case returns a case's folder.
 func (h Home) Case(id string) Folder { return Folder(h.Path("cases", id)) }
 
+// The parts of the home that both the steps and housekeeping know.
+const (
+	WorkDir     = "work"
+	ProofSuffix = "@proof"    // of the clean checkout beside a worktree
+	CloneDir    = "clone.git" // in a repository's folder
+)
+
 // Repo returns the folder for the repository at url.
 func (h Home) Repo(name, url string) string {
 	return h.Path("repos", fmt.Sprintf("%s-%.6x", name, sha256.Sum256([]byte(url))))

@@ -108,16 +108,16 @@ func eachOver(ctx context.Context, a *app.App, dir string, do func(id string, c 
 // removeStrays removes the worktrees that no step will: their case has moved, or was tidied by another machine.
 func removeStrays(ctx context.Context, a *app.App) error {
 	repos, _ := os.ReadDir(a.Home.Path("repos")) // none, in a new home
-	return eachOver(ctx, a, "work", func(id string, _ *cases.Case) error {
-		dir := a.Home.Path("work", id)
+	return eachOver(ctx, a, home.WorkDir, func(id string, _ *cases.Case) error {
+		dir := a.Home.Path(home.WorkDir, id)
 		trees, err := os.ReadDir(dir)
 		for _, tree := range trees {
 			saveAs := id + "-stray"
-			if strings.HasSuffix(tree.Name(), "@proof") { // which holds nothing of its own
+			if strings.HasSuffix(tree.Name(), home.ProofSuffix) { // which holds nothing of its own
 				saveAs = ""
 			}
 			for _, repo := range repos {
-				err = errors.Join(err, git.Salvage(ctx, a.Home.Path("repos", repo.Name(), "clone.git"), filepath.Join(dir, tree.Name()), saveAs))
+				err = errors.Join(err, git.Salvage(ctx, a.Home.Path("repos", repo.Name(), home.CloneDir), filepath.Join(dir, tree.Name()), saveAs))
 			}
 		}
 		os.Remove(dir) // unless it holds something that is not casework's

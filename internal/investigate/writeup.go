@@ -3,9 +3,9 @@ package investigate
 import (
 	"context"
 
+	"casework/internal/casefile"
 	"casework/internal/cases"
 	"casework/internal/home"
-	"casework/internal/talk"
 	"casework/internal/text"
 	"casework/internal/ticket"
 	"casework/internal/writeup"
@@ -13,7 +13,7 @@ import (
 
 // WriteUp writes ANALYSIS.md and TASK.md, whatever the exit, and lets later cases find this one.
 func (s *Steps) WriteUp(ctx context.Context, c *cases.Case) (cases.Event, error) {
-	folder, findings := s.Home.Case(c.ID), Findings(c)
+	folder, findings := s.Home.Case(c.ID), writeup.Of(c)
 	t, err := ticket.Load(folder)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (s *Steps) WriteUp(ctx context.Context, c *cases.Case) (cases.Event, error)
 		return fresh
 	}
 	if old, err := text.ReadFile(folder.Path(home.AnalysisFile)); err == nil {
-		if err := talk.Keep(folder, c, home.AnalysisFile, old); err != nil {
+		if err := casefile.Keep(folder, c, home.AnalysisFile, old); err != nil {
 			return nil, err
 		}
 	}
@@ -37,17 +37,4 @@ func (s *Steps) WriteUp(ctx context.Context, c *cases.Case) (cases.Event, error)
 	}
 	digest, err := folder.Replace(home.TaskFile, render(home.TaskFile, writeup.Task(findings)), c.TaskDigest)
 	return cases.WrittenUp{TaskDigest: digest}, err
-}
-
-// Findings returns a case's investigation in the form that is written up.
-func Findings(c *cases.Case) writeup.Input {
-	inv := c.Investigation
-	in := writeup.Input{Case: c.ID, Title: c.Title, Result: inv.Result, Reviews: inv.Reviews, State: inv.Loop, CostUSD: c.CostUSD}
-	if inv.Slate != nil {
-		in.Slate = *inv.Slate
-	}
-	for _, r := range c.Repos {
-		in.Repos = append(in.Repos, writeup.Repo{Name: r.Name, Ref: r.Ref, Commit: r.Commit})
-	}
-	return in
 }

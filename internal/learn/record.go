@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"casework/internal/casefile"
 	"casework/internal/cases"
 	"casework/internal/home"
 	"casework/internal/ledger"
 	"casework/internal/prompt"
-	"casework/internal/talk"
 	"casework/internal/text"
 )
 
@@ -34,7 +34,7 @@ func (s *Steps) record(ctx context.Context, c *cases.Case) ([]prompt.Guide, erro
 	record := slices.Concat(
 		[]prompt.Guide{{Name: "ticket.txt", Text: scene.Ticket}},
 		firstAnalysis(folder),
-		talk.Documents(folder, append([]string{home.AnalysisFile, home.MRFile}, talk.TranscriptFiles(c, 0)...)...),
+		casefile.Documents(folder, append([]string{home.AnalysisFile, home.MRFile}, casefile.TranscriptFiles(c, 0)...)...),
 		fromLedger(folder, c),
 		[]prompt.Guide{{Name: "story.txt", Text: story.String()}},
 	)
@@ -43,8 +43,8 @@ func (s *Steps) record(ctx context.Context, c *cases.Case) ([]prompt.Guide, erro
 
 // firstAnalysis returns the analysis as it was before anything corrected it, if something has.
 func firstAnalysis(folder home.Folder) []prompt.Guide {
-	older, _ := fs.Glob(os.DirFS(folder.Path()), talk.HistoryDir+"/*-"+home.AnalysisFile) // the pattern is sound
-	first := talk.Documents(folder, older[:min(1, len(older))]...)
+	older, _ := fs.Glob(os.DirFS(folder.Path()), casefile.HistoryDir+"/*-"+home.AnalysisFile) // the pattern is sound
+	first := casefile.Documents(folder, older[:min(1, len(older))]...)
 	for i := range first {
 		first[i].Name = "first_analysis.md"
 	}

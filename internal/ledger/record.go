@@ -12,8 +12,7 @@ import (
 	"casework/internal/agent"
 )
 
-// gatewayPrefix is what an agent puts before the names of the gateway's tools.
-const gatewayPrefix = "mcp__" + agent.GatewayName + "__"
+// agent.GatewayPrefix is what an agent puts before the names of the gateway's tools.
 
 // A record is an entry, made ready for checking.
 type record struct {
@@ -31,7 +30,7 @@ type record struct {
 type toolNames struct{ full, server, bare string }
 
 func namesOf(tool string) toolNames {
-	tool = strings.TrimPrefix(tool, gatewayPrefix)
+	tool = strings.TrimPrefix(tool, agent.GatewayPrefix)
 	names := toolNames{full: phrase(tool)}
 	if server, bare, ok := strings.Cut(tool, "__"); ok {
 		names.server, names.bare = phrase(server), phrase(bare)
@@ -41,7 +40,7 @@ func namesOf(tool string) toolNames {
 
 func newRecord(e Entry) *record {
 	e.Origin = cmp.Or(e.Origin, Tool)
-	r := &record{Entry: e, tool: cmp.Or(strings.TrimPrefix(e.Tool, gatewayPrefix), string(e.Origin)), input: fold(string(e.Input))}
+	r := &record{Entry: e, tool: cmp.Or(strings.TrimPrefix(e.Tool, agent.GatewayPrefix), string(e.Origin)), input: fold(string(e.Input))}
 	r.names = namesOf(r.tool)
 
 	var args map[string]any
@@ -126,7 +125,7 @@ func (r *record) isQuery(text string) bool {
 	if !slices.ContainsFunc(r.queries, func(q string) bool { return strings.Contains(folded, fold(q)) }) {
 		return folded != "" && folded == r.input
 	}
-	known := slices.Concat(framing, words(unescape(string(r.Input))), words(gatewayPrefix+r.tool+" "+r.Path))
+	known := slices.Concat(framing, words(unescape(string(r.Input))), words(agent.GatewayPrefix+r.tool+" "+r.Path))
 	return !slices.ContainsFunc(words(unescape(noResults.ReplaceAllString(text, ""))), func(w string) bool {
 		return !slices.Contains(known, w)
 	})

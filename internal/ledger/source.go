@@ -36,7 +36,7 @@ type source struct {
 
 func parseSource(text string) source {
 	s := source{hashes: hash.FindAllString(text, -1)}
-	s.text = strings.NewReplacer(gatewayPrefix, "", `\`, "/").Replace(atCommit.ReplaceAllString(strings.TrimSpace(text), ""))
+	s.text = strings.NewReplacer(agent.GatewayPrefix, "", `\`, "/").Replace(atCommit.ReplaceAllString(strings.TrimSpace(text), ""))
 	s.phrase = phrase(fileName.ReplaceAllString(s.text, " "))
 	s.head = len(s.text)
 	for i, at := range fileName.FindAllStringIndex(s.text, -1) {

@@ -67,7 +67,7 @@ func (all citations) trace(seen []ledger.Entry, clean cleaner) {
 }
 
 func (c *citation) cameFrom(call agent.Call, clean cleaner) {
-	tool := strings.TrimPrefix(call.Tool, "mcp__"+agent.GatewayName+"__")
+	tool := strings.TrimPrefix(call.Tool, agent.GatewayPrefix)
 	c.Call = text.Line(clean.whole(tool+" "+string(call.Input)), 400)
 	output := strings.TrimRight(clean.whole(call.Output), "\n")
 	if c.Kind != report.Image && c.Kind != report.Absence && len(output) > len(c.Excerpt) {

@@ -136,8 +136,8 @@ type DiffReview struct {
 	Red, Green       *proof.Run
 }
 
-// Mend asks for a failed CI run to be repaired, or review notes to be addressed.
-type Mend struct {
+// Repair asks for a failed CI run to be repaired, or review notes to be addressed.
+type Repair struct {
 	Scene
 	Repo, Task, Diff string
 	TestCommand      string
@@ -200,8 +200,8 @@ type Improve struct {
 	SOP, MRStyle, Prompts string // paths in the repository
 }
 
-// Repair asks again for an answer that could not be used.
-type Repair struct{ Problem string }
+// Reask asks again for an answer that could not be used.
+type Reask struct{ Problem string }
 
 func (System) template() string      { return "system" }
 func (Hypotheses) template() string  { return "hypotheses" }
@@ -214,7 +214,7 @@ func (PlanReview) template() string  { return "plan_review" }
 func (Implement) template() string   { return "implement" }
 func (Revise) template() string      { return "revise" }
 func (DiffReview) template() string  { return "diff_review" }
-func (Mend) template() string        { return "mend" }
+func (Repair) template() string      { return "repair" }
 func (Resolve) template() string     { return "resolve" }
 func (FollowUp) template() string    { return "follow_up" }
 func (Consolidate) template() string { return "consolidate" }
@@ -222,4 +222,4 @@ func (Checkup) template() string     { return "checkup" }
 func (Triage) template() string      { return "triage" }
 func (FindGaps) template() string    { return "find_gaps" }
 func (Improve) template() string     { return "improve" }
-func (Repair) template() string      { return "repair" }
+func (Reask) template() string       { return "reask" }

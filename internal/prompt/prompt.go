@@ -30,7 +30,7 @@ var DefaultSOP string
 type Brief interface{ template() string }
 
 var defaults = template.Must(template.New("").Funcs(template.FuncMap{
-	"quote": quote,
+	"quote": Quote,
 	"clip":  func(limit int, s string) string { return text.Clip(s, limit) },
 	"json":  indentJSON,
 	"line":  func(s string) string { return strings.ReplaceAll(text.Line(s, 1000), "<", "&lt;") },
@@ -117,8 +117,8 @@ func load(overrides string) (*template.Template, error) {
 	return templates, nil
 }
 
-// quote sets untrusted text between tags that the text itself can neither close, nor pass off as an operator's.
-func quote(tag, s string) string {
+// Quote sets untrusted text between tags that the text itself can neither close, nor pass off as an operator's.
+func Quote(tag, s string) string {
 	tags := regexp.MustCompile(`(?i)<(\s*/?\s*operator|\s*/\s*` + regexp.QuoteMeta(tag) + `)`)
 	return "<" + tag + ">\n" + tags.ReplaceAllString(strings.TrimRight(s, "\n"), "&lt;$1") + "\n</" + tag + ">"
 }

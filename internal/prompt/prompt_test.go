@@ -16,8 +16,8 @@ import (
 
 var briefs = []Brief{
 	System{}, Hypotheses{}, Investigate{}, Continue{}, Review{}, RedTeam{},
-	Plan{}, PlanReview{}, Implement{}, Revise{}, DiffReview{}, Repair{},
-	Mend{}, Resolve{}, FollowUp{}, Consolidate{}, Checkup{}, Triage{}, FindGaps{}, Improve{},
+	Plan{}, PlanReview{}, Implement{}, Revise{}, DiffReview{}, Reask{},
+	Repair{}, Resolve{}, FollowUp{}, Consolidate{}, Checkup{}, Triage{}, FindGaps{}, Improve{},
 }
 
 func render(t *testing.T, overrides string, brief Brief) string {
@@ -106,24 +106,24 @@ func TestOverrides(t *testing.T) {
 		}
 	}
 	write("README.md", "{{ not a template")
-	write("repair.md", "\ufeffOurs:\r\n{{.Problem}}")
+	write("reask.md", "\ufeffOurs:\r\n{{.Problem}}")
 	write("parts.md", `{{define "ticket"}}Our ticket{{end}}`)
-	if got := render(t, dir, Repair{Problem: "{{x}}"}); got != "Ours:\n{{x}}\n" {
+	if got := render(t, dir, Reask{Problem: "{{x}}"}); got != "Ours:\n{{x}}\n" {
 		t.Errorf("got %q", got)
 	}
 	if got := render(t, dir, Plan{}); !strings.Contains(got, "Our ticket") || !strings.Contains(got, "No repository") {
 		t.Errorf("one part was replaced, and the others should stay:\n%s", got)
 	}
-	if got := render(t, "", Repair{}) + render(t, "", Plan{}); strings.Contains(got, "Our") {
+	if got := render(t, "", Reask{}) + render(t, "", Plan{}); strings.Contains(got, "Our") {
 		t.Errorf("an override reached the defaults:\n%s", got)
 	}
 	for _, broken := range []string{"\n{{if}}", "\n{{.Missing}}"} {
-		write("repair.md", broken)
-		if _, err := Render(dir, Repair{}); !strings.Contains(fmt.Sprint(err), "repair.md:2") {
+		write("reask.md", broken)
+		if _, err := Render(dir, Reask{}); !strings.Contains(fmt.Sprint(err), "reask.md:2") {
 			t.Errorf("%q: %v", broken, err)
 		}
 	}
-	if _, err := Render(filepath.Join(dir, "missing"), Repair{}); err == nil {
+	if _, err := Render(filepath.Join(dir, "missing"), Reask{}); err == nil {
 		t.Error("a missing folder was ignored")
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"casework/internal/git"
-	"casework/internal/sandbox"
+	"casework/internal/tempdir"
 )
 
 // A Claim is that a commit fixes a bug, and that a test shows it.
@@ -188,11 +188,11 @@ func (t *trial) run(ctx context.Context, stage Stage, command string) (*Run, err
 func (t *trial) checkOut(ctx context.Context, setupAt, commit string) error {
 	dir, saved := t.claim.Dir, filepath.Join(t.scratch, "checkout")
 	if t.setupAt == setupAt {
-		if err := errors.Join(sandbox.RemoveAll(t.layer()), replaceTree(ctx, dir, saved)); err != nil {
+		if err := errors.Join(tempdir.RemoveAll(t.layer()), replaceTree(ctx, dir, saved)); err != nil {
 			return err
 		}
 	} else {
-		if err := errors.Join(sandbox.RemoveAll(t.scratch), os.MkdirAll(t.scratch, 0o700)); err != nil {
+		if err := errors.Join(tempdir.RemoveAll(t.scratch), os.MkdirAll(t.scratch, 0o700)); err != nil {
 			return err
 		}
 		if err := t.bench.setUp(ctx, dir, setupAt); err != nil {
@@ -208,7 +208,7 @@ func (t *trial) checkOut(ctx context.Context, setupAt, commit string) error {
 
 // replaceTree makes dir a copy of source, with the modes and times that build tools go by.
 func replaceTree(ctx context.Context, dir, source string) error {
-	if err := sandbox.RemoveAll(dir); err != nil {
+	if err := tempdir.RemoveAll(dir); err != nil {
 		return err
 	}
 	if out, err := exec.CommandContext(ctx, "cp", "-a", "--", source, dir).CombinedOutput(); err != nil {
@@ -224,5 +224,5 @@ func (t *trial) layer() string { return filepath.Join(t.scratch, "layer") }
 // remove tidies up. A verdict is not lost because it fails: the next proof in the same folder starts by removing.
 func (t *trial) remove(ctx context.Context) {
 	_ = t.tree().Remove(ctx)
-	_ = sandbox.RemoveAll(t.scratch)
+	_ = tempdir.RemoveAll(t.scratch)
 }

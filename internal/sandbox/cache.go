@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"casework/internal/tempdir"
 )
 
 // A cache is what setup jobs keep for one repository.
@@ -97,7 +99,7 @@ func (c cache) startLayer(layer string) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = RemoveAll(draft) }() // failing to is no reason to fail a job
+	defer func() { _ = tempdir.RemoveAll(draft) }() // failing to is no reason to fail a job
 	// A setup job may delete a file meanwhile. Part of a cache is still a cache.
 	if err := os.CopyFS(draft, os.DirFS(c.built)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

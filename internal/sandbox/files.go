@@ -6,12 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"casework/internal/tempdir"
 )
-
-// RemoveAll removes a folder that a job wrote to, even where the job took away the permission to do so.
-func RemoveAll(dir string) error { return tempdir.RemoveAll(dir) }
 
 func makeFolders(dirs ...string) error {
 	for _, dir := range dirs {

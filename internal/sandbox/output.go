@@ -3,12 +3,9 @@ package sandbox
 import (
 	"bytes"
 	"fmt"
-	"strings"
-	"unicode"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"casework/internal/secret"
+	"casework/internal/text"
 )
 
 // The end of a long output matters most, because that is where tools put their verdict.
@@ -56,16 +53,4 @@ func (o *output) text() (text string, cut bool) {
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", clean(string(head)), left, clean(string(tail))), true
 }
 
-func clean(s string) string {
-	s = ansi.Strip(strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\r\n", "\n"))
-	s = strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return '\n'
-		case r != '\n' && r != '\t' && unicode.IsControl(r):
-			return -1
-		}
-		return r
-	}, s)
-	return secret.Scrub(s)
-}
+func clean(s string) string { return secret.Scrub(text.Plain(s)) }

@@ -36,20 +36,10 @@ func (t tree) read(names ...string) string {
 	return all.String()
 }
 
-// projects returns the outermost folders that hold one of the manifests, of those that a proof would set up.
+// projects returns the outermost folders that hold one of the manifests.
 func (t tree) projects(manifests ...string) (found []tree) {
-	var dirs []string
-	for _, file := range t.files {
-		if dir := path.Dir(file); slices.Contains(manifests, path.Base(file)) && proof.SetupCommands([]string{path.Join(dir, "go.mod")}) != nil {
-			dirs = append(dirs, dir)
-		}
-	}
-	slices.Sort(dirs)
-	dirs = slices.Compact(dirs)
-	for _, dir := range dirs {
-		if dir == "." || !slices.Contains(dirs, ".") && !slices.Contains(dirs, path.Dir(dir)) {
-			found = append(found, tree{t.files, t.disk, dir})
-		}
+	for _, dir := range proof.Projects(t.files, manifests...) {
+		found = append(found, tree{t.files, t.disk, dir})
 	}
 	return found
 }
@@ -57,9 +47,7 @@ func (t tree) projects(manifests ...string) (found []tree) {
 // here makes commands run in the tree's folder.
 func (t tree) here(commands []string) []string {
 	for i, command := range commands {
-		if t.dir != "." {
-			commands[i] = "cd './" + strings.ReplaceAll(t.dir, "'", `'\''`) + "' && " + command
-		}
+		commands[i] = proof.InFolder(t.dir, command)
 	}
 	return commands
 }
@@ -79,8 +67,9 @@ func commands(t tree) (setup, verify []string) {
 		install, test := p.python()
 		setup, verify = append(setup, p.here(install)...), append(verify, p.here(test)...)
 	}
-	if len(verify) == 0 && makeTest.MatchString(t.read("Makefile")) {
-		verify = []string{"make test"}
+	tests := func(command string) bool { return !strings.HasSuffix(command, " run build") }
+	if !slices.ContainsFunc(verify, tests) && makeTest.MatchString(t.read("Makefile")) {
+		verify = append(verify, "make test")
 	}
 	return setup, verify
 }
@@ -115,18 +104,19 @@ var (
 )
 
 func (t tree) python() (setup, verify []string) {
-	first := slices.IndexFunc(t.files, func(file string) bool {
-		return (t.dir == "." || strings.HasPrefix(file, t.dir+"/")) && pythonTest.MatchString(file)
-	})
-	if first < 0 {
+	var tests []string
+	for _, file := range t.files {
+		if inside, ok := strings.CutPrefix(file, t.dir+"/"); (ok || t.dir == ".") && pythonTest.MatchString(inside) && !proof.IsAside(inside) {
+			tests = append(tests, inside)
+		}
+	}
+	if len(tests) == 0 {
 		return nil, nil
 	}
 	pyproject := t.read("pyproject.toml")
-	pytest := t.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(pyproject+t.read(
+	start, discoverable := t.unittestStart(tests)
+	pytest := !discoverable || t.has("pytest.ini", "conftest.py", "tests/conftest.py") || strings.Contains(pyproject+t.read(
 		"setup.py", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt", "requirements-test.txt"), "pytest")
-	if source, _ := fs.ReadFile(t.disk, t.files[first]); !strings.Contains(string(source), "TestCase") {
-		pytest = true // unittest would find nothing in it, and pass
-	}
 
 	const venv, install = "python3 -m venv .venv && ", ".venv/bin/pip install --quiet "
 	python := ".venv/bin/python" // uv and Poetry put theirs there too
@@ -150,12 +140,28 @@ func (t tree) python() (setup, verify []string) {
 		python = "python3"
 	}
 
-	folder := path.Base(path.Dir(t.files[first]))
 	switch {
 	case pytest:
 		return setup, []string{python + " -m pytest"}
-	case (folder == "tests" || folder == "test") && !t.has(folder+"/__init__.py"): // discovery enters only packages
-		return setup, []string{python + " -m unittest discover -s " + folder}
+	case start != ".":
+		return setup, []string{python + " -m unittest discover -s " + start}
 	}
 	return setup, []string{python + " -m unittest discover"}
+}
+
+// unittestStart returns a folder from which unittest finds all of the tests. What it does not find, it passes.
+func (t tree) unittestStart(tests []string) (start string, ok bool) {
+	for _, start := range []string{".", "tests", "test"} {
+		missed := func(test string) bool {
+			dir := path.Dir(test)
+			for dir != start && dir != "." && t.has(path.Join(dir, "__init__.py")) { // it enters only packages
+				dir = path.Dir(dir)
+			}
+			return dir != start || !strings.HasPrefix(path.Base(test), "test") || !strings.Contains(t.read(test), "TestCase")
+		}
+		if !slices.ContainsFunc(tests, missed) {
+			return start, true
+		}
+	}
+	return "", false
 }

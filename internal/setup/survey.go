@@ -36,11 +36,11 @@ func Survey(ctx context.Context, dir string) (Repo, error) {
 	if remote, err := forge.ParseRemote(local.Origin); err == nil {
 		r.Name, r.URL, r.remote = workspace.RepoName(remote.Path), withoutToken(local.Origin), remote
 	}
-	listing, err := exec.CommandContext(ctx, "git", "-C", local.Root, "ls-tree", "-rz", "--name-only", local.Commit).Output()
+	files, err := local.Files(ctx)
 	if err != nil {
 		return Repo{}, fmt.Errorf("list the files of %s: %w", local.Root, err)
 	}
-	r.Setup, r.Verify = commands(tree{strings.Split(string(listing), "\x00"), os.DirFS(local.Root), "."})
+	r.Setup, r.Verify = commands(tree{files, os.DirFS(local.Root), "."})
 	return r, nil
 }
 

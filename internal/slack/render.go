@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"casework/internal/text"
 
 	slackapi "github.com/slack-go/slack"
 )
@@ -69,12 +70,7 @@ func defuse(s string) string { return linkStart.ReplaceAllStringFunc(s, defuseSt
 
 // clean drops control characters first, so that none hides a secret, and scrubs before a split can cut one in two.
 func (r *renderer) clean(s string) string {
-	s = r.scrub(strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) && c != '\n' && c != '\t' || unicode.Is(unicode.Bidi_Control, c) && c > '\u200f' {
-			return -1
-		}
-		return c
-	}, s))
+	s = r.scrub(text.Plain(s))
 	if r.edit {
 		return defuse(s)
 	}

@@ -4,11 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"casework/internal/secret"
+	"casework/internal/text"
 )
 
 // gap is a space of no width. It breaks a pattern and cannot be seen.
@@ -47,16 +45,7 @@ var (
 	frontMatter = re(`^\s*(?:---|\+\+\+|;;;)`)
 )
 
-// plain removes terminal escapes, control characters and overrides of the writing direction, and ends lines with \n.
-func plain(text string) string {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(text, "\ufffd"))
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
-			return -1
-		}
-		return r
-	}, ansi.Strip(text))
-}
+var plain = text.Plain
 
 // A block is a run of prose, or the content of a code block.
 type block struct {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"casework/internal/agent"
 	"casework/internal/cases"
+	"casework/internal/gateway"
 	"casework/internal/ledger"
 	"casework/internal/prompt"
 	"casework/internal/report"
@@ -52,7 +52,10 @@ func (s *Steps) Checkup(ctx context.Context, c *cases.Case) (cases.Event, error)
 
 	seen, checkup := ledger.New(), reply.Answer
 	// The code and the attachments cannot show how the system behaves now. Only the team's servers can.
-	seen.Add(slices.DeleteFunc(reply.Seen, func(e ledger.Entry) bool { return !strings.Contains(e.Tool, "__") })...)
+	seen.Add(slices.DeleteFunc(reply.Seen, func(e ledger.Entry) bool {
+		_, _, teams := gateway.SplitName(e.Tool)
+		return !teams
+	})...)
 	if checkup.Gone == report.GoneYes && !slices.ContainsFunc(checkup.Evidence, func(e report.Evidence) bool { return seen.Check(e).Verified }) {
 		checkup.Gone, checkup.Summary = report.GoneUnknown, "The agent says so, but cites nothing that the team's servers returned: "+checkup.Summary
 		checkup.DraftResponse = "A fix for this has been merged. Please tell us if you see the problem again."

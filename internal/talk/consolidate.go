@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"casework/internal/agent"
+	"casework/internal/casefile"
 	"casework/internal/cases"
 	"casework/internal/home"
 	"casework/internal/prompt"
@@ -16,14 +17,6 @@ import (
 	"casework/internal/writeup"
 )
 
-// HistoryDir, in a case's folder, keeps the versions of its files that were replaced.
-const HistoryDir = "history"
-
-// Keep puts a version of a file into the history, before the case's step replaces it.
-func Keep(folder home.Folder, c *cases.Case, name, content string) error {
-	return folder.Write(fmt.Sprintf("%s/%05d-%s", HistoryDir, c.Step.Seq, name), content)
-}
-
 // Consolidate folds the new transcripts into ANALYSIS.md and TASK.md.
 func (s *Steps) Consolidate(ctx context.Context, c *cases.Case) (cases.Event, error) {
 	folder := s.Home.Case(c.ID)
@@ -32,7 +25,7 @@ func (s *Steps) Consolidate(ctx context.Context, c *cases.Case) (cases.Event, er
 		return content
 	}
 	brief := prompt.Consolidate{Analysis: read(home.AnalysisFile), Task: read(home.TaskFile)}
-	for _, transcript := range Documents(folder, TranscriptFiles(c, c.Talk.Folded)...) {
+	for _, transcript := range casefile.Documents(folder, casefile.TranscriptFiles(c, c.Talk.Folded)...) {
 		brief.Transcripts = append(brief.Transcripts, transcript.Text)
 	}
 	reply, err := turn.Ask[report.Consolidation](ctx, s.Runner, c, turn.Turn{Role: agent.Consolidator, Brief: brief, Time: s.Config.FollowUp.Time}, nil)
@@ -61,7 +54,7 @@ func (s *Steps) Consolidate(ctx context.Context, c *cases.Case) (cases.Event, er
 	}
 	done := cases.Consolidated{TaskDigest: c.TaskDigest, Afresh: s.grownLong(c)}
 	for _, f := range files {
-		if err := Keep(folder, c, f.name, f.old); err != nil {
+		if err := casefile.Keep(folder, c, f.name, f.old); err != nil {
 			return nil, err
 		}
 		updated := writeup.Updated(f.old, style.Inert(f.new))

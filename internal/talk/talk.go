@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"casework/internal/agent"
+	"casework/internal/casefile"
 	"casework/internal/cases"
 	"casework/internal/home"
 	"casework/internal/prompt"
+	"casework/internal/recall"
 	"casework/internal/report"
-	"casework/internal/style"
 	"casework/internal/text"
 	"casework/internal/turn"
 	"casework/internal/workspace"
@@ -26,32 +27,7 @@ import (
 type Steps struct {
 	*turn.Runner
 	Workspace *workspace.Workspace
-}
-
-// transcriptFile names a case's nth transcript, from 1.
-func transcriptFile(n int) string { return fmt.Sprintf("followup_transcript_%d.md", n) }
-
-// Transcribe writes the case's next transcript.
-func Transcribe(folder home.Folder, c *cases.Case, markdown string) (cases.Transcript, error) {
-	return cases.Transcript{Bytes: len(markdown)}, folder.Write(transcriptFile(c.Talk.Transcripts+1), style.Inert(markdown))
-}
-
-// Documents returns those of a case's files that exist.
-func Documents(folder home.Folder, names ...string) (found []prompt.Guide) {
-	for _, name := range names {
-		if content, err := text.ReadFile(folder.Path(name)); err == nil {
-			found = append(found, prompt.Guide{Name: name, Text: content})
-		}
-	}
-	return found
-}
-
-// TranscriptFiles names a case's transcripts after the first few.
-func TranscriptFiles(c *cases.Case, after int) (names []string) {
-	for n := after + 1; n <= c.Talk.Transcripts; n++ {
-		names = append(names, transcriptFile(n))
-	}
-	return names
+	Recall    *recall.Index
 }
 
 // FollowUp answers what operators have said since the agent last ran.
@@ -70,8 +46,8 @@ func (s *Steps) FollowUp(ctx context.Context, c *cases.Case) (cases.Event, error
 	}
 	ask := func(part int, resume string) (turn.Reply[report.FollowUp], error) {
 		if resume == "" {
-			names := slices.Concat([]string{home.AnalysisFile, home.TaskFile, home.MRFile}, TranscriptFiles(c, c.Talk.Folded))
-			brief.Documents = append(Documents(folder, names...), prompt.Guide{Name: "Title", Text: c.Title})
+			names := slices.Concat([]string{home.AnalysisFile, home.TaskFile, home.MRFile}, casefile.TranscriptFiles(c, c.Talk.Folded))
+			brief.Documents = append(casefile.Documents(folder, names...), prompt.Guide{Name: "Title", Text: c.Title})
 		}
 		return turn.Ask(ctx, s.Runner, c, turn.Turn{
 			Role: agent.FollowUp, Part: part, Brief: brief, Access: agent.ReadFiles, Dirs: view.Dirs, Tools: view.Tools,
@@ -89,6 +65,14 @@ func (s *Steps) FollowUp(ctx context.Context, c *cases.Case) (cases.Event, error
 		return nil, err
 	}
 
+	if reply.Answer.Decision && c.Investigation != nil { // later cases should find the corrected cause
+		decided := *c
+		decided.Talk.Decision = reply.Answer.Reply
+		if err := s.Recall.Remember(ctx, &decided, view.Scene.Ticket); err != nil {
+			return nil, err
+		}
+	}
+
 	var exchange strings.Builder
 	for _, r := range c.Replies {
 		who := "The reporter"
@@ -98,7 +82,7 @@ func (s *Steps) FollowUp(ctx context.Context, c *cases.Case) (cases.Event, error
 		fmt.Fprintf(&exchange, "## %s\n\n%s\n\n", who, r.Text)
 	}
 	fmt.Fprintf(&exchange, "## casework\n\n%s\n", reply.Answer.Reply)
-	transcript, err := Transcribe(folder, c, exchange.String())
+	transcript, err := casefile.Transcribe(folder, c, exchange.String())
 	transcript.Urgent = reply.Answer.Decision || cases.NamesCommit(exchange.String())
 	return cases.FollowedUp{Answer: reply.Answer, Transcript: transcript, Conversation: reply.Conversation, Heard: len(c.Replies)}, err
 }
@@ -138,16 +122,4 @@ const longConversation = 1 << 20
 func (s *Steps) grownLong(c *cases.Case) bool {
 	info, err := os.Stat(s.Home.Case(c.ID).Path(cmp.Or(c.Talk.Conversation, "none")))
 	return err == nil && info.Size() > longConversation
-}
-
-// Unfolded returns the exchanges that the case's files have not taken in yet, as a last section for TASK.md, or "".
-func Unfolded(folder home.Folder, c *cases.Case) string {
-	var b strings.Builder
-	for _, transcript := range Documents(folder, TranscriptFiles(c, c.Talk.Folded)...) {
-		b.WriteString("\n" + text.Clip(transcript.Text, 8000))
-	}
-	if b.Len() == 0 {
-		return ""
-	}
-	return "\n\n# Said since this was written\n" + b.String()
 }

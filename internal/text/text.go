@@ -19,10 +19,12 @@ func Reader(r io.Reader) io.Reader {
 	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Read returns all of r as UTF-8 with Unix line ends.
 func Read(r io.Reader) (string, error) {
 	data, err := io.ReadAll(Reader(r))
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
+	return lineEnds.Replace(string(data)), err
 }
 
 // ReadFile is Read for a file.
@@ -35,14 +37,15 @@ func ReadFile(path string) (string, error) {
 	return Read(f)
 }
 
-// Plain removes all that a terminal would obey and not show.
+// Plain removes all that a terminal would obey and not show: escapes, control characters, and overrides of the writing
+// direction. The result is valid UTF-8 with Unix line ends.
 func Plain(s string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
 			return -1
 		}
 		return r
-	}, ansi.Strip(s))
+	}, ansi.Strip(lineEnds.Replace(strings.ToValidUTF8(s, "\ufffd"))))
 }
 
 // Line returns s as one plain line of at most width columns.

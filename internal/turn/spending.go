@@ -64,12 +64,17 @@ func Today(now time.Time) time.Time {
 	return time.Date(year, month, day, 0, 0, 0, 0, now.Location())
 }
 
+// SpentToday returns what the daily budget counts.
+func (r *Runner) SpentToday(ctx context.Context) (usd float64, err error) {
+	return r.Store.SpentSince(ctx, Today(r.Now()))
+}
+
 // CheckDay returns an error if the day's budget is spent, and no operator has asked for the case's work.
 func (r *Runner) CheckDay(ctx context.Context, c *cases.Case) error {
 	if c.Requested {
 		return nil
 	}
-	spent, err := r.Store.SpentSince(ctx, Today(r.Now()))
+	spent, err := r.SpentToday(ctx)
 	if err != nil || spent < r.Config.Limits.DayUSD {
 		return err
 	}

@@ -69,6 +69,9 @@ type Reply[T report.Answer] struct {
 
 const repairs = 2
 
+// NoUsableAnswer is in the cause of a failure that is the model's own doing.
+const NoUsableAnswer = "no usable answer"
+
 // Ask runs a turn. An answer that does not parse, or that check (which may be nil) refuses, goes back for repair.
 // The error is a cases.CutShort when time or money ran out.
 func Ask[T report.Answer](ctx context.Context, r *Runner, c *cases.Case, t Turn, check func(T) error) (reply Reply[T], err error) {
@@ -98,11 +101,11 @@ func Ask[T report.Answer](ctx context.Context, r *Runner, c *cases.Case, t Turn,
 			return reply, err
 		case attempt == repairs:
 			return reply, cases.Failed{
-				Cause:  fmt.Sprintf("the %s gave no usable answer in %d attempts: %v", t.Role, repairs+1, problem),
-				Remedy: "read the last run in " + s.folder.Path("runs") + ", and retry the case, with another model if it happens again",
+				Cause:  fmt.Sprintf("the %s gave %s in %d attempts: %v", t.Role, NoUsableAnswer, repairs+1, problem),
+				Remedy: "read the last run in " + s.folder.Path(home.RunsDir) + ", and retry the case, with another model if it happens again",
 			}
 		case s.canResume():
-			brief = prompt.Repair{Problem: problem.Error()}
+			brief = prompt.Reask{Problem: problem.Error()}
 		}
 	}
 }

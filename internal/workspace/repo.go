@@ -17,6 +17,7 @@ import (
 	"casework/internal/forge"
 	"casework/internal/forge/connect"
 	"casework/internal/git"
+	"casework/internal/home"
 )
 
 // A Repo is one of a case's repositories, with casework's clone of it.
@@ -76,7 +77,7 @@ func (w *Workspace) Repo(ctx context.Context, c *cases.Case, name string) (*Repo
 	}
 	dir := w.home.Repo(name, cmp.Or(r.Path, url))
 	r.Cache = filepath.Join(dir, "cache")
-	r.Clone, err = git.Open(ctx, filepath.Join(dir, "clone.git"), remote)
+	r.Clone, err = git.Open(ctx, filepath.Join(dir, home.CloneDir), remote)
 	return r, err
 }
 

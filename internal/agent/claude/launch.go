@@ -18,7 +18,6 @@ import (
 const (
 	permissionMode = "dontAsk" // what no rule allows is denied
 	answerTool     = "StructuredOutput"
-	gatewayPrefix  = "mcp__" + agent.GatewayName + "__"
 	tokenVariable  = "CASEWORK_GATEWAY_TOKEN"
 )
 

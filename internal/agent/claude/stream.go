@@ -35,7 +35,7 @@ func (s *stream) follower() headless.Follower {
 
 func (s *stream) inGateway() bool {
 	for _, use := range s.pending {
-		if strings.HasPrefix(use.Name, gatewayPrefix) {
+		if strings.HasPrefix(use.Name, agent.GatewayPrefix) {
 			return true
 		}
 	}
@@ -132,7 +132,7 @@ func checkInit(e event, req agent.Request) error {
 	}
 	asked := append(fileTools(req.Access), answerTool)
 	for _, tool := range e.Tools {
-		if !slices.Contains(asked, tool) && (!connected || !strings.HasPrefix(tool, gatewayPrefix)) {
+		if !slices.Contains(asked, tool) && (!connected || !strings.HasPrefix(tool, agent.GatewayPrefix)) {
 			return vendor.Misconfigured("with the tool " + tool)
 		}
 	}

@@ -42,7 +42,7 @@ func TestSilenceLimitWaitsForTheGateway(t *testing.T) {
 		}{
 			{initLine, 9 * time.Minute},
 			{`{"type":"stream_event"}` + "\n", 9 * time.Minute},
-			{useLine(gatewayPrefix + "shell"), time.Hour},
+			{useLine(agent.GatewayPrefix + "shell"), time.Hour},
 			{returnLine("ok"), 9 * time.Minute},
 		} {
 			fmt.Fprint(w, step.line)

@@ -41,7 +41,7 @@ func Call(tool string, input any) Move {
 }
 
 // Gateway calls a tool of casework's gateway, such as "shell".
-func Gateway(tool string, input any) Move { return Call("mcp__"+agent.GatewayName+"__"+tool, input) }
+func Gateway(tool string, input any) Move { return Call(agent.GatewayPrefix+tool, input) }
 
 // Read reads a file. Its path, as in the moves below, is absolute or relative to the working directory.
 func Read(path string) Move { return Call(agent.ToolRead, Input{"file_path": path}) }
