@@ -70,6 +70,7 @@ func benchCommands(w *world, table *figures) {
 func benchSlack(w *world, table *figures) {
 	o, pager := newOffice(w), w.usePagerDuty()
 	w.configure("{serve: {poll: 40s}, slack: {poll: 30s, pace: 1s}, pagerduty: {poll: 1m}}") // the defaults
+	w.configure("{limits: {cases_per_hour: 100}, projects: {shop: {pages_open_cases: true}}}")
 	many, d := w.newCrowd(), w.serve()
 	o.WaitConnected()
 	// rested leaves time for Slack's limit of one post a second, which is not what is measured.
@@ -92,7 +93,6 @@ func benchSlack(w *world, table *figures) {
 		})
 	}
 	var waiting []slackCase
-	var fixed []string
 	n := 0
 	smallAndLarge(many, table,
 		rested("Slack: mention to agent started", func() time.Duration {
@@ -106,17 +106,16 @@ func benchSlack(w *world, table *figures) {
 			c := waiting[0]
 			waiting = waiting[1:]
 			took := untilAgent(planner, func() { o.Press(onDuty, o.await("the button", under(c.status), offering("Approve")), "Approve") })
-			fixed = append(fixed, d.awaitState(c.id, string(cases.Fixed)).ID)
+			d.awaitState(c.id, string(cases.Fixed))
 			return took
 		}),
 		rested("Slack: command to its answer", func() time.Duration {
 			return untilMessage("Not paused", func() { o.DM(onDuty, "oncall status") })
 		}),
-		rested("PagerDuty: webhook to the known case in Slack", func() time.Duration {
+		rested("PagerDuty: webhook to agent started", func() time.Duration {
 			n++
-			page := pager.Trigger(pagerdutytest.Incident{Service: fmt.Sprint("service-", n), Title: fmt.Sprint("Alert ", n), Details: "see " + fixed[0]})
-			fixed = fixed[1:] // a case is brought up only once in a while
-			return untilMessage(page.Title, func() { pager.Deliver(d.URL+"/webhooks/pagerduty", "incident.triggered", page) })
+			page := pager.Trigger(pagerdutytest.Incident{Service: fmt.Sprint("service-", n), Title: fmt.Sprint("Alarm", n)})
+			return untilAgent(hypotheses, func() { pager.Deliver(d.URL+"/webhooks/pagerduty", "incident.triggered", page) })
 		}),
 		timing{"GET /metrics", func() time.Duration { return timed(func() { d.get("/metrics") }) }},
 	)

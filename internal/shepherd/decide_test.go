@@ -222,10 +222,10 @@ func TestPipelineThatWaitsForDaysCostsFewLooks(t *testing.T) {
 		}
 		return n
 	}
-	if n := looksUntil(20 * time.Minute); n != 150 {
-		t.Errorf("%d looks in the first 20 minutes, want one every 8 s", n)
+	if n := looksUntil(20 * time.Minute); n != 181 {
+		t.Errorf("%d looks in the first 20 minutes, want nine a minute", n)
 	}
-	if n := looksUntil(time.Hour) - 150; n > 30 {
+	if n := looksUntil(time.Hour) - looksUntil(20*time.Minute); n > 30 {
 		t.Errorf("%d looks in the rest of the first hour", n)
 	}
 	if n := looksUntil(49*time.Hour) - looksUntil(48*time.Hour); n != 6 {
