@@ -55,7 +55,7 @@ func (s *session) printList(a *app.App, all []cases.Summary) error {
 	separator := "["
 	for _, c := range all {
 		fmt.Fprint(out, separator)
-		if err := enc.Encode(&caseJSON{Summary: c, Dir: a.Home.Case(c.ID).Path()}); err != nil {
+		if err := enc.Encode(&caseJSON{Summary: c, Dir: string(a.Home.Case(c.ID))}); err != nil {
 			return err
 		}
 		separator = ","

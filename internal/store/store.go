@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -167,9 +168,11 @@ func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows, *T) er
 	defer rows.Close()
 	all := []T{}
 	for rows.Next() && err == nil {
-		var row T
-		err = scan(rows, &row)
-		all = append(all, row)
+		if len(all) == cap(all) {
+			all = slices.Grow(all, len(all)+1) // append grows a long slice by only a quarter
+		}
+		all = all[:len(all)+1]
+		err = scan(rows, &all[len(all)-1])
 	}
 	return all, errors.Join(err, rows.Err())
 }
