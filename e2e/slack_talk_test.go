@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -243,4 +246,17 @@ func TestStartUpNamesWhatIsWrong(t *testing.T) {
 	o.RemoveBot(o.support)
 	o.RevokeScope("reactions:write")
 	w.has(refusal(), "not in #support", "/invite", "lacks the scope reactions:write", "reinstall")
+}
+
+func TestStopDuringStartUpIsClean(t *testing.T) {
+	w := newWorld(t)
+	var asked atomic.Bool
+	w.joinSlack().Intercept(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client leave
+		asked.Store(true)
+		<-r.Context().Done()
+	})
+	starting := w.start("serve", "--listen", "127.0.0.1:0")
+	starting.await("a call to Slack", asked.Load)
+	equal(t, "what it complained of", starting.stop(syscall.SIGTERM).exits(0).stderr, "")
 }

@@ -19,23 +19,31 @@ func (s *session) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the daemon: take tickets in, and drive merge requests to merge", Args: cobra.NoArgs,
 		RunE: running(func(cmd *cobra.Command, _ []string) error {
-			options, err := s.options()
-			if err != nil {
-				return err
+			err := s.runDaemon(cmd.Context(), listen)
+			if cmd.Context().Err() != nil {
+				return nil // a stop that cuts the start short is a clean stop too
 			}
-			if options.Daemon = true; listen != "" {
-				options.Config.Serve.Listen = listen
-			}
-			a, err := app.Open(cmd.Context(), options)
-			if err != nil {
-				return err
-			}
-			defer a.Close()
-			return daemon.Run(cmd.Context(), a, &terminal{session: s})
+			return err
 		}),
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `address` for webhooks, /healthz and /metrics (default: serve.listen)")
 	return cmd
+}
+
+func (s *session) runDaemon(ctx context.Context, listen string) error {
+	options, err := s.options()
+	if err != nil {
+		return err
+	}
+	if options.Daemon = true; listen != "" {
+		options.Config.Serve.Listen = listen
+	}
+	a, err := app.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	return daemon.Run(ctx, a, &terminal{session: s})
 }
 
 // terminal is where the daemon's messages for the operator show, with or without Slack.
