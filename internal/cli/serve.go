@@ -20,7 +20,7 @@ func (s *session) serve() *cobra.Command {
 		Use: "serve", Short: "Run the daemon: take tickets in, and drive merge requests to merge", Args: cobra.NoArgs,
 		RunE: running(func(cmd *cobra.Command, _ []string) error {
 			err := s.runDaemon(cmd.Context(), listen)
-			if cmd.Context().Err() != nil {
+			if errors.Is(cmd.Context().Err(), context.Canceled) {
 				return nil // a stop that cuts the start short is a clean stop too
 			}
 			return err
