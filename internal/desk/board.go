@@ -96,7 +96,7 @@ func (d *Desk) post(ctx context.Context, to slack.Destination, key string, conte
 		if d.posting.Store(key, true); first {
 			d.door.Vouch(key)
 		} else {
-			d.door.Doubt(key, d.Now())
+			d.door.Doubt(key, d.Now().Add(-d.Engine.HasLed()))
 		}
 	}
 	sent, err := d.door.Post(ctx, to, key, content)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"testing"
+	"time"
 
 	"casework/internal/cases"
 	"casework/internal/home"
@@ -30,10 +31,20 @@ func TestOneDaemonLeadsAndAnotherSucceedsIt(t *testing.T) {
 	if !first.Leads() || second.Leads() || there.command(nil).Leads() {
 		t.Fatalf("the first leads: %v, the second: %v", first.Leads(), second.Leads())
 	}
+	if led := second.HasLed(); led != 0 {
+		t.Errorf("the second has led for %s", led)
+	}
+	handover := time.Now()
 	first.Close()
 	there.check(second.beat(there.ctx))
 	if !second.Leads() {
 		t.Error("nobody leads")
+	}
+	gained := time.Now()
+	there.check(second.beat(there.ctx))
+	least, led, most := time.Since(gained), second.HasLed(), time.Since(handover)
+	if led < least || led > most {
+		t.Errorf("the second has led for %s, want %s to %s", led, least, most)
 	}
 }
 

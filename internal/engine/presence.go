@@ -38,6 +38,7 @@ type presence struct {
 	leave  func()
 
 	// Of the leases, by this machine's monotonic clock.
+	leadsSince  atomic.Pointer[time.Time]
 	leadsUntil  atomic.Pointer[time.Time]
 	steadySince atomic.Pointer[time.Time]
 }
@@ -72,6 +73,7 @@ func announce(ctx context.Context, o Options) (*presence, error) {
 		undo = append(undo, unlock)
 	}
 	undo = append(undo, func() { p.forget(p.name) })
+	p.leadsSince.Store(new(time.Now()))
 	if o.Store.Shared() {
 		undo = append(undo, p.keepBeating(context.WithoutCancel(ctx), o))
 	}
@@ -130,6 +132,9 @@ func (p *presence) beat(ctx context.Context) error {
 	}
 	leads, err := p.store.Lease(ctx, "leader", p.name, term)
 	if until := start.Add(term - beat); leads {
+		if !p.Leads() {
+			p.leadsSince.Store(new(time.Now()))
+		}
 		p.leadsUntil.Store(&until)
 	}
 	return err
@@ -139,6 +144,14 @@ func (p *presence) beat(ctx context.Context) error {
 func (p *presence) Leads() bool {
 	until := p.leadsUntil.Load()
 	return p.daemon && (!p.store.Shared() || until != nil && time.Now().Before(*until))
+}
+
+// HasLed returns for how long no other daemon has led. It is 0 for one that does not lead.
+func (p *presence) HasLed() time.Duration {
+	if !p.Leads() {
+		return 0
+	}
+	return time.Since(*p.leadsSince.Load())
 }
 
 // DaemonRuns reports whether any daemon does.
