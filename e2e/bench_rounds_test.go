@@ -53,8 +53,9 @@ func benchRounds(w *world, table *figures) {
 	}, func(turn, *report.Report) {}))
 
 	var ours, baseline []time.Duration
-	for range 3 {
-		ours = append(ours, timed(func() { equal(w.t, "rounds", w.investigate().exits(0).kase().Iterations, rounds) }))
+	for range 7 {
+		ours = append(ours, timed(func() { w.quickly(investigation...) }))
+		equal(w.t, "rounds", w.cases()[0].Iterations, rounds)
 		baseline = append(baseline, timed(func() { w.scriptedByHand(servers) }))
 	}
 	for run := 1; run <= w.runs(investigator); run++ {
