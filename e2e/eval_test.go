@@ -137,3 +137,11 @@ func TestReplay(t *testing.T) {
 	equal(t, "requests to the model", len(w.model.Requests()), asked)
 	equal(t, "state", w.cases()[0].State, "awaiting_approval")
 }
+
+func TestCommandsWithNoHomeNameTheRemedy(t *testing.T) {
+	w := newWorld(t)
+	w.env["HOME"], w.env["CASEWORK_HOME"] = "", ""
+	for _, command := range []string{"eval", "eval check", "list", "serve", "backup"} {
+		w.has(w.start(strings.Fields(command)...).wait().exits(1).stderr, "set CASEWORK_HOME")
+	}
+}

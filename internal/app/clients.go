@@ -51,8 +51,13 @@ func throttled(perSecond int) *http.Client {
 	return &http.Client{Transport: throttle.New(nil, float64(perSecond), 2*perSecond), Timeout: 5 * time.Minute}
 }
 
-// NewSandbox returns the sandbox, from which casework's own files are hidden.
+// Private returns the files and folders that no sandbox may show.
+func (o Options) Private() []string {
+	paths := slices.Concat([]string{o.Home.Path(), o.ConfigFile}, o.Config.SecretFiles(), o.Hidden)
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
+// NewSandbox returns the sandbox, from which those are hidden.
 func (o Options) NewSandbox() *sandbox.Sandbox {
-	hidden := slices.Concat([]string{o.Home.Path(), o.ConfigFile}, o.Config.SecretFiles(), o.Hidden)
-	return sandbox.New(sandbox.Options{Off: o.Config.Sandbox == "off", Hidden: slices.DeleteFunc(hidden, func(path string) bool { return path == "" })})
+	return sandbox.New(sandbox.Options{Off: o.Config.Sandbox == "off", Hidden: o.Private()})
 }

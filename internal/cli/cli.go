@@ -18,6 +18,7 @@ import (
 	"casework/internal/app"
 	"casework/internal/cases"
 	"casework/internal/home"
+	"casework/internal/learn"
 	"casework/internal/secret"
 	"casework/internal/text"
 )
@@ -135,7 +136,9 @@ func (s *session) options() (o app.Options, err error) {
 		return o, err
 	}
 	o.Config, o.ConfigFile, err = app.LoadConfig(o.Home, s.configFile)
-	o.Measure = measure
+	o.Measure = func(ctx context.Context, m learn.Measurement) (learn.Comparison, error) {
+		return measure(ctx, m, o.Private())
+	}
 	return o, err
 }
 

@@ -55,10 +55,13 @@ Finished attempts are kept, so the same command goes on where it stopped.`,
 
 func (s *session) evalOptions(ctx context.Context, o *eval.Options, args []string) error {
 	own, err := s.options()
-	o.Suite, o.Config = append(args, eval.Starter)[0], own.Config
-	o.Dir, o.Hidden = own.Home.Path("eval"), append(own.Config.SecretFiles(), own.Home.Path(), own.ConfigFile)
-	if err != nil || o.Config.SelfImprove.Repo.URL == "" {
+	if err != nil {
 		return err
+	}
+	o.Suite, o.Config = append(args, eval.Starter)[0], own.Config
+	o.Dir, o.Hidden = own.Home.Path("eval"), own.Private()
+	if o.Config.SelfImprove.Repo.URL == "" {
+		return nil
 	}
 	// What is measured must be what cases use: the team's files as they have been merged.
 	team := workspace.New(own.Home, own.Config)

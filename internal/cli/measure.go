@@ -9,10 +9,10 @@ import (
 )
 
 // measure gives learning its before and after. It is joined up here because an eval runs a casework of its own.
-func measure(ctx context.Context, m learn.Measurement) (learn.Comparison, error) {
+func measure(ctx context.Context, m learn.Measurement, hidden []string) (learn.Comparison, error) {
 	options := eval.Options{
 		Suite: cmp.Or(m.Before.SelfImprove.Suite, eval.Starter), Config: m.Before, Project: m.Project, Dir: m.Dir,
-		LimitUSD: max(m.LimitUSD/2, 0.001), Hidden: m.Hidden,
+		LimitUSD: max(m.LimitUSD/2, 0.001), Hidden: hidden,
 	}
 	before, err := eval.Run(ctx, options)
 	if err != nil {

@@ -24,8 +24,7 @@ type Measure func(context.Context, Measurement) (Comparison, error)
 type Measurement struct {
 	Before, After *config.Config
 	Project       string
-	Dir           string // keeps the attempts, so that one which is interrupted goes on
-	Hidden        []string
+	Dir           string  // keeps the attempts, so that one which is interrupted goes on
 	LimitUSD      float64 // for both together
 }
 
@@ -60,7 +59,7 @@ func (s *Steps) MeasureChange(ctx context.Context, c *cases.Case) (cases.Event, 
 	if !builtIn && !touches(workspace.Places(s.Config, c.Project)) {
 		return cases.Measured{}, nil
 	}
-	m := Measurement{Project: c.Project, Dir: s.Home.Path("eval", "improvements"), Hidden: []string{s.Home.Path()}}
+	m := Measurement{Project: c.Project, Dir: s.Home.Path("eval", "improvements")}
 	if m.Before, err = s.configAt(ctx, c, repo, change.Base.Commit, builtIn); err != nil {
 		return nil, err
 	}
