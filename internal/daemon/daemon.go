@@ -44,9 +44,16 @@ func Run(ctx context.Context, a *app.App, terminal Messenger) error {
 	}
 	d := &daemon{a, []Messenger{front, terminal}}
 	forges := &forgeWatch{App: a}
+	metrics, count := d.metrics()
+	busy := shrinkWhenQuiet()
+	d.OnStep = func(kind cases.StepKind, took time.Duration, err error) {
+		if count(kind, took, err); kind.Slow() {
+			busy()
+		}
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", d.health)
-	mux.Handle("GET /metrics", d.metrics())
+	mux.Handle("GET /metrics", metrics)
 	forges.route(mux)
 	front.Route(mux)
 	tools := watchdog.New(a, listener.Addr().String())

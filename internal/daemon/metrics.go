@@ -3,8 +3,6 @@ package daemon
 import (
 	"context"
 	"net/http"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,21 +13,12 @@ import (
 	"casework/internal/store"
 )
 
-const quietAfter = 10 * time.Second
-
-func (d *daemon) metrics() http.Handler {
+// metrics returns the page, and the function that counts a step on it.
+func (d *daemon) metrics() (http.Handler, func(cases.StepKind, time.Duration, error)) {
 	steps := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "casework_step_seconds", Help: "How long steps took on this daemon.", Buckets: []float64{0.1, 1, 10, 60, 600},
 	}, []string{"step", "result"})
-	// Go gives freed memory back slowly, and a daemon is idle for most of its life.
-	shrink := time.AfterFunc(quietAfter, func() {
-		runtime.GC() // pooled buffers outlast one collection
-		debug.FreeOSMemory()
-	})
-	d.OnStep = func(kind cases.StepKind, took time.Duration, err error) {
-		if kind.Slow() {
-			shrink.Reset(quietAfter)
-		}
+	count := func(kind cases.StepKind, took time.Duration, err error) {
 		result := "done"
 		if err != nil {
 			result = "failed"
@@ -39,7 +28,7 @@ func (d *daemon) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(steps, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.CollectorFunc(d.collect))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), count
 }
 
 // collect reports what the database holds at the time of the scrape.
