@@ -36,9 +36,9 @@ func DeedVersion(a report.Action) string {
 	return report.ActionsVersion([]report.Action{a})
 }
 
-func (m *move) undone(wanted func(*Case, report.Action) bool) []report.Action {
-	return slices.DeleteFunc(slices.Clone(m.Investigation.Actions()), func(a report.Action) bool {
-		return !wanted(m.Case, a) || slices.Contains(m.Deeds.Taken, DeedVersion(a))
+func (c *Case) undone(wanted func(*Case, report.Action) bool) []report.Action {
+	return slices.DeleteFunc(slices.Clone(c.Investigation.Actions()), func(a report.Action) bool {
+		return !wanted(c, a) || slices.Contains(c.Deeds.Taken, DeedVersion(a))
 	})
 }
 

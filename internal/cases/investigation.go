@@ -93,4 +93,4 @@ func (m *move) changesCode() bool {
 }
 
 // HasDeeds reports whether approving the investigation would have casework make a call.
-func (c *Case) HasDeeds() bool { return len((&move{Case: c}).undone(isDeed)) > 0 }
+func (c *Case) HasDeeds() bool { return len(c.undone(isDeed)) > 0 }

@@ -12,8 +12,6 @@ import (
 	"casework/internal/agent"
 )
 
-// agent.GatewayPrefix is what an agent puts before the names of the gateway's tools.
-
 // A record is an entry, made ready for checking.
 type record struct {
 	Entry
